@@ -1,0 +1,15 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(Exception):
+    """Input that cannot be analysed. The message is one line for the user and names the cause."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports of optional packages, to say what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f'{error.name} is missing: in the SpineMRI checkout, run pip install ".[{extra}]"') from error
