@@ -1,0 +1,1 @@
+"""Files to a Study: series, the true pose of each slice, plane and contrast."""

@@ -1,0 +1,76 @@
+"""The paths that a user gives, to one Study. Messages name inputs by position, as paths can hold a patient's name."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from spinemri.errors import InputError
+from spinemri.study.dicom_files import DamagedFileError, Frame, is_dicom, read_frames
+from spinemri.study.dicom_series import series_from_frames
+from spinemri.study.series import Series, Study
+from spinemri.study.volume_file import VOLUME_SUFFIXES, read_volume_series
+
+MAX_FILES = 20_000
+
+
+def read_study(inputs: Sequence[Path]) -> Study:
+    """DICOM folders and files, volume files, and folders of volume files. DICOM pixels are not decoded yet."""
+    frames: list[Frame] = []
+    volumes: list[Series] = []
+    dicom_files = damaged = 0
+    for place, path in enumerate(inputs, start=1):
+        name = "the input" if len(inputs) == 1 else f"input {place}"
+        if not path.exists():
+            raise InputError(f"{name} does not exist")
+        files = sorted(_files_under(path, name)) if path.is_dir() else [path]
+        dicom_before = dicom_files
+        for file in files:
+            try:
+                if is_dicom(file):
+                    dicom_files += 1
+                    frames += read_frames(file)
+            except (DamagedFileError, OSError):
+                damaged += 1
+        if dicom_files == dicom_before:
+            for file in _volume_files(path, files, name):
+                volumes.append(
+                    read_volume_series(file, len(volumes) + 1, name if file == path else f"a file in {name}")
+                )
+
+    series = [*series_from_frames(frames), *volumes]
+    if not series:
+        raise InputError(_why_empty(dicom_files, damaged))
+    if len({item.number for item in series} - {0}) < len(series):
+        for number, item in enumerate(series, start=1):
+            item.number = number
+    unreadable = f"{damaged} file{'s are' if damaged > 1 else ' is'} damaged or unreadable and left out"
+    return Study(series, [unreadable] if damaged else [])
+
+
+def _files_under(folder: Path, name: str) -> Iterator[Path]:
+    count = 0
+    for parent, _, names in os.walk(folder):
+        if (count := count + len(names)) > MAX_FILES:
+            raise InputError(f"{name} is over the limit of {MAX_FILES} files: give one study at a time")
+        # macOS leaves a "._" companion beside each file that it copies.
+        yield from (path for file in names if not file.startswith("._") and (path := Path(parent, file)).is_file())
+
+
+def _volume_files(path: Path, files: list[Path], name: str) -> list[Path]:
+    if path.is_file():
+        return files
+    names = {file: file.name.lower() for file in files}
+    volumes = [
+        file for file in files if names[file].endswith(VOLUME_SUFFIXES) and not names[file].endswith(".seg.nrrd")
+    ]
+    if len({file.parent for file in volumes}) > 1:
+        raise InputError(f"{name} has volume files in several folders, which may be several studies: name the files")
+    return volumes
+
+
+def _why_empty(dicom_files: int, damaged: int) -> str:
+    if damaged:
+        return f"no usable series: {damaged} file{'s are' if damaged > 1 else ' is'} damaged, truncated or unreadable"
+    if dicom_files:
+        return "no usable series: none of the DICOM files is a grey image with a position, orientation and pixel size"
+    return "no DICOM images or volume files found"

@@ -1,0 +1,139 @@
+"""A study is a set of series; a series is a set of stacks of parallel, evenly spaced slices."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from spinemri.errors import InputError
+from spinemri.geometry import Grid, Plane, Volume
+
+MAX_VOXELS = 400_000_000
+# Slices this close together can be recut in another plane.
+RECUT_SPACING_MM = 3.1
+
+
+class Contrast(StrEnum):
+    T2 = "T2"
+    T1 = "T1"
+    FAT_SUPPRESSED = "fat-suppressed"
+    PD = "PD"
+
+
+def check_size(shape: tuple[int, ...], name: str) -> None:
+    if np.prod(shape, dtype=float) > MAX_VOXELS:
+        raise InputError(f"{name} is over the limit of {MAX_VOXELS // 10**6} million voxels")
+
+
+@dataclass(eq=False)
+class Stack:
+    """Slices along the first axis of `grid`, each decoded when it is first needed."""
+
+    grid: Grid
+    decode: Callable[[int], np.ndarray | None]  # None for a slice whose file is damaged.
+    stored_directions: np.ndarray  # The voxel order of the source, in which results are written.
+    missing: set[int] = field(default_factory=set)
+    _slices: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def from_volume(cls, volume: Volume) -> "Stack":
+        """The slices are across the axis with one voxel, or else the coarsest, or else the shortest."""
+        grid = volume.grid
+        if min(grid.shape) > 1 and grid.spacing.max() > 1.3 * np.median(grid.spacing):
+            across = int(grid.spacing.argmax())
+        else:
+            across = int(((np.array(grid.shape) - 1) * grid.spacing).argmin())
+        sliced = volume.reordered(grid.directions[:, [across, *(axis for axis in range(3) if axis != across)]])
+        return cls(sliced.grid, sliced.voxels.__getitem__, grid.directions)
+
+    @property
+    def plane(self) -> Plane:
+        return Plane.with_normal(self.grid.normal)
+
+    @property
+    def can_be_recut(self) -> bool:
+        return bool(self.grid.spacing[0] <= RECUT_SPACING_MM and self.grid.shape[0] * self.grid.spacing[0] >= 100)
+
+    @property
+    def present(self) -> list[int]:
+        return [index for index in range(self.grid.shape[0]) if index not in self.missing]
+
+    def slice(self, index: int) -> Volume | None:
+        if index not in self._slices and index not in self.missing:
+            if (pixels := self.decode(index)) is None:
+                self.missing.add(index)
+            else:
+                self._slices[index] = pixels
+        return None if index in self.missing else Volume(self._slices[index][None], self.grid.slice(index))
+
+    def middle_slice(self) -> Volume | None:
+        """The readable slice nearest the middle."""
+        order = sorted(self.present, key=lambda index: abs(index - self.grid.shape[0] // 2))
+        return next(filter(None, map(self.slice, order)), None)
+
+    def volume(self) -> Volume:
+        """Every slice. One that is missing is the mean of its nearest neighbours."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self.slice, self.present))
+        present = np.array(self.present)
+        if not present.size:
+            raise InputError("every image of the series is damaged or truncated")
+
+        def filled(index: int) -> np.ndarray:
+            if index in self._slices:
+                return self._slices[index]
+            gaps = np.abs(present - index)
+            return np.mean([self._slices[near] for near in present[gaps == gaps.min()]], 0, dtype=np.float32)
+
+        return Volume(np.stack([filled(index) for index in range(self.grid.shape[0])]), self.grid)
+
+    def viewed(self, part: Volume, plane: Plane) -> Volume:
+        """Slices of this stack in the usual view of `plane`. Where a user overrules the header, they stay as stored."""
+        return part.viewed(plane) if self.plane == plane or self.can_be_recut else part
+
+    def as_stored(self, labels: Volume) -> Volume:
+        """A label map of some or all of the slices, on the whole grid of the source."""
+        part = labels.reordered(self.grid.directions)
+        first = round(self.grid.to_index(part.grid.to_patient((0, 0, 0)))[0])
+        voxels = np.zeros(self.grid.shape, np.uint8)
+        voxels[first : first + len(part.voxels)] = part.voxels
+        return Volume(voxels, self.grid).reordered(self.stored_directions)
+
+
+@dataclass(eq=False)
+class Series:
+    """Known by a number alone, since descriptions and file names can hold a patient's name."""
+
+    number: int
+    stacks: list[Stack]
+    plane: Plane | None  # None where the source has no orientation.
+    contrast: Contrast | None = None
+    contrast_source: str = ""
+    localiser: bool = False
+    uid: str = ""
+    review: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"series {self.number}"
+
+    @property
+    def main_stack(self) -> Stack:
+        return max(self.stacks, key=lambda stack: len(stack.present))
+
+    @property
+    def slice_count(self) -> int:
+        return sum(len(stack.present) for stack in self.stacks)
+
+    def faults(self) -> list[str]:
+        """Review reasons for a result that rests on this series."""
+        missing = sum(len(stack.missing) for stack in self.stacks)
+        gaps = [f"{missing} slice{'s are' if missing > 1 else ' is'} missing or damaged"] if missing else []
+        return [f"{self}: {reason}" for reason in (*self.review, *gaps)]
+
+
+@dataclass(eq=False)
+class Study:
+    series: list[Series]
+    review: list[str] = field(default_factory=list)

@@ -1,0 +1,79 @@
+"""Volume files that ITK reads: NIfTI, NRRD, MHA and the like."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from spinemri.errors import InputError
+from spinemri.geometry import Grid, Volume
+from spinemri.study.series import Series, Stack, check_size
+
+VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+_PICTURE_FORMATS = {"PNGImageIO", "JPEGImageIO", "BMPImageIO", "TIFFImageIO"}
+
+sitk.ProcessObject.SetGlobalWarningDisplay(False)  # ITK's warnings quote file paths.
+
+
+def read_volume(path: Path, name: str = "the file") -> Volume:
+    return _as_volume(_read_image(path, name))
+
+
+def read_volume_series(path: Path, number: int, name: str) -> Series:
+    image = _read_image(path, name)
+    stack = Stack.from_volume(_as_volume(image))
+    return Series(number, [stack], stack.plane if image.GetDimension() > 2 else None)
+
+
+def itk_image(volume: Volume) -> sitk.Image:
+    image = sitk.GetImageFromArray(volume.voxels)
+    image.SetSpacing(volume.grid.spacing[::-1].tolist())
+    image.SetDirection(volume.grid.directions[:, ::-1].ravel().tolist())
+    image.SetOrigin(volume.grid.to_patient((0, 0, 0)).tolist())
+    return image
+
+
+def _read_image(path: Path, name: str) -> sitk.Image:
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    file_format = reader.GetImageIOFromFileName(str(path))
+    if file_format in _PICTURE_FORMATS:
+        raise InputError(f"{name} is a picture without a pixel size: use the DICOM files or a volume file")
+    try:
+        reader.ReadImageInformation()
+        check_size(reader.GetSize(), name)
+        if reader.GetNumberOfComponents() > 1 or np.prod(reader.GetSize()[3:]) > 1:
+            raise InputError(f"{name} holds several volumes or colour channels: give one 3D volume")
+        if file_format == "NiftiImageIO":
+            _check_complete(path, reader)
+        image = reader.Execute()
+    except (RuntimeError, OSError, EOFError, zlib.error) as error:
+        skewed = "orthonormal" in str(error)
+        cause = "has a skewed voxel grid, which ITK cannot read" if skewed else "is damaged, truncated or not an image"
+        raise InputError(f"{name} {cause}") from error
+    return image[(..., *[0] * (image.GetDimension() - 3))] if image.GetDimension() > 3 else image
+
+
+def _check_complete(path: Path, reader: sitk.ImageFileReader) -> None:
+    """ITK reads a truncated NIfTI file without complaint, and makes up the rest."""
+    if reader.GetMetaData("nifti_type") != "1":  # Not the single-file kind.
+        return
+    needed = int(float(reader.GetMetaData("vox_offset")))
+    needed += int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix")) // 8
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        file.seek(needed - 1)
+        if not file.read(2):
+            raise EOFError
+
+
+def _as_volume(image: sitk.Image) -> Volume:
+    if image.GetDimension() == 2:
+        image = sitk.JoinSeries([image])
+    voxels = sitk.GetArrayFromImage(image)
+    if voxels.dtype.kind in "fc":
+        voxels = np.abs(voxels) if voxels.dtype.kind == "c" else voxels
+        voxels = np.nan_to_num(voxels.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+    steps = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    return Volume(voxels, Grid.from_steps(voxels.shape, steps[:, ::-1], image.GetOrigin()))
