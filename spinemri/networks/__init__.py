@@ -1,0 +1,1 @@
+"""Network architectures, the runner and the shipped models."""

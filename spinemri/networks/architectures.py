@@ -1,0 +1,14 @@
+"""Torch modules from the `architecture` entry of a model card."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import nn
+
+from spinemri.networks.segnet import SegNet
+from spinemri.networks.text_guided import TextGuidedSegmenter
+
+
+def build_network(architecture: Mapping[str, Any]) -> nn.Module:
+    settings = dict(architecture)
+    return {"text-guided": TextGuidedSegmenter, "segnet": SegNet}[settings.pop("kind")](**settings)

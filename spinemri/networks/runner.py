@@ -1,0 +1,96 @@
+"""Model folders, and running their networks: ONNX Runtime on a CPU, torch on a GPU."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spinemri.errors import InputError, needs_extra
+
+if TYPE_CHECKING:
+    import torch
+
+SHIPPED_MODELS = Path(__file__).with_name("models")
+CARD, GRAPH, WEIGHTS = "card.json", "graph.onnx", "weights.safetensors"
+MODEL_FORMAT = 1
+
+Forward = Callable[[np.ndarray], np.ndarray]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Model:
+    """A folder with a card, a graph and the weights, which both the graph and torch read."""
+
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
+        self.folder, self.device = folder, device
+        try:
+            self.card: dict[str, Any] = json.loads((folder / CARD).read_text(encoding="utf-8"))
+            if self.card["format"] > MODEL_FORMAT:
+                raise InputError(f"the {folder.name} model needs a newer version of SpineMRI")
+            intact = all(checksum(folder / name) == self.card["sha256"][name] for name in (GRAPH, WEIGHTS))
+        except (OSError, ValueError, KeyError, TypeError):
+            intact = False
+        if not intact:
+            raise InputError(f"the {folder.name} model is damaged or incomplete: install or copy it again")
+
+    def __call__(self, slices: np.ndarray) -> np.ndarray:
+        """Logits (n, channels, h, w) for standardised slices (n, contrasts, h, w)."""
+        return self._forward(np.ascontiguousarray(slices, np.float32))
+
+    def torch_network(self) -> "torch.nn.Module":
+        with needs_extra("gpu"):
+            from safetensors.torch import load_file
+
+            from spinemri.networks.architectures import build_network
+
+        network = build_network(self.card["architecture"])
+        network.load_state_dict(load_file(self.folder / WEIGHTS))
+        return network.eval()
+
+    @cached_property
+    def _forward(self) -> Forward:
+        return self._onnx_forward() if self.device == "cpu" else self._torch_forward()
+
+    def _onnx_forward(self) -> Forward:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        session = onnxruntime.InferenceSession(self.folder / GRAPH, options, providers=["CPUExecutionProvider"])
+        # One slice at a time stays in the cache, and keeps memory flat.
+        return lambda batch: np.concatenate([session.run(None, {"slices": item[None]})[0] for item in batch])
+
+    def _torch_forward(self) -> Forward:
+        network = self.torch_network()
+        import torch
+
+        if self.device.startswith("cuda") and not torch.cuda.is_available():
+            raise InputError("torch finds no CUDA device")
+        network.to(self.device).requires_grad_(False)
+        return lambda batch: network(torch.from_numpy(batch).to(self.device)).cpu().numpy()
+
+
+class Models:
+    """The `sagittal` and `axial` models: those in `folder`, where it has them, or else the shipped ones."""
+
+    def __init__(self, folder: Path | str | None = None, device: str = "cpu") -> None:
+        self.folder, self.device = Path(folder or SHIPPED_MODELS), device
+        self.loaded: dict[str, Model] = {}
+        if not any((self.folder / name).is_dir() for name in ("sagittal", "axial")):
+            raise InputError("the models folder holds neither a 'sagittal' nor an 'axial' folder")
+
+    def __getitem__(self, name: str) -> Model:
+        if name not in self.loaded:
+            folder = self.folder if (self.folder / name).is_dir() else SHIPPED_MODELS
+            self.loaded[name] = Model(folder / name, self.device)
+        return self.loaded[name]
