@@ -1,0 +1,84 @@
+"""The steps after the network, on a drawn column that a stand-in network reads off by its grey values."""
+
+import cv2
+import numpy as np
+import pytest
+
+from spinemri.anatomy import LEVELS, SPINE_LABELS
+from spinemri.geometry import Grid, Plane, Volume
+from spinemri.networks.prompts import PROMPTS
+from spinemri.sagittal.disc_planes import disc_planes
+from spinemri.sagittal.prediction import NoSpineError
+from spinemri.sagittal.segmenter import segment_spine
+
+LUMBAR = LEVELS[SPINE_LABELS["L1"] - 1 :]
+
+
+def drawn(pitch=36, slices=5, lean=0.0, fused=(), levels=LUMBAR):
+    """Grey 1 for bodies and 2 for discs. Each slice is shifted by `lean` mm, as in scoliosis."""
+    truth = np.zeros((slices + 4, 288, 128), np.uint8)
+    for index in range(2, slices + 2):
+        top = 20 + lean * (index - slices / 2)
+        for level in levels:
+            height = pitch * (0.22 if "-" in level else 0.78)
+            truth[index, round(top) : round(top + height), 40:80] = SPINE_LABELS[level]
+            top += height
+    grey = np.where(truth > 0, 2 - truth % 2, 0)
+    grey[np.isin(truth, [SPINE_LABELS[level] for level in fused])] = 1
+    return Volume(grey, Grid.from_steps(grey.shape, Plane.SAGITTAL.directions * (4, 1, 1))), truth
+
+
+def stand_in(pitch=36, first="L1"):
+    def network(slices):
+        outputs = np.full((len(slices), len(PROMPTS), *np.array(slices.shape[2:]) // 2), -8, np.float32)
+        for image, logits in zip(slices[:, 0], outputs, strict=True):
+            grey = 2 * (image - image.min()) / max(np.ptp(image), 1e-6)
+            for channel in (0, 1):
+                share = cv2.resize((grey.round() == channel + 1).astype(np.float32), None, fx=0.5, fy=0.5)
+                logits[channel] = 16 * share - 8
+        for place, level in enumerate(LEVELS[LEVELS.index(first) :]):
+            centre = (20 + pitch * (0.39 + place / 2)) / 2
+            outputs[:, 2 + SPINE_LABELS[level]] = -np.abs(np.arange(outputs.shape[2]) - centre)[:, None] / 2
+        return outputs
+
+    return network
+
+
+@pytest.mark.parametrize("lean", [0, 2])
+def test_each_level_has_one_name_on_every_slice(lean):
+    volume, truth = drawn(lean=lean)
+    spine = segment_spine(volume, stand_in())
+    assert (spine.levels, spine.review) == (list(LUMBAR), [])
+    assert np.mean(spine.labels.voxels[truth > 0] == truth[truth > 0]) > 0.9
+    assert not spine.labels.voxels[[0, 1, -2, -1]].any()
+
+
+def test_a_fused_disc_still_counts_and_is_reported():
+    volume, truth = drawn(fused=["L3-L4"])
+    spine = segment_spine(volume, stand_in())
+    for level in ("L1", "L3", "L4", "S1"):
+        assert np.mean(spine.labels.voxels[truth == SPINE_LABELS[level]] == SPINE_LABELS[level]) > 0.9
+    assert "L3-L4" in spine.review[0]
+
+
+def test_without_the_sacrum_the_numbering_is_uncertain():
+    assert "sacrum is not in view" in segment_spine(drawn(levels=LUMBAR[:7])[0], stand_in()).review[0]
+
+
+def test_vertebrae_as_small_as_the_necks_are_refused():
+    with pytest.raises(NoSpineError, match="too small"):
+        segment_spine(drawn(pitch=18)[0], stand_in(18))
+
+
+@pytest.mark.parametrize("degrees", [-15, 0, 35])
+@pytest.mark.parametrize("slices", [1, 7])
+def test_a_disc_plane_has_the_discs_centre_and_tilt(degrees, slices):
+    labels = np.zeros((slices, 200, 200), np.uint8)
+    for part in labels:
+        cv2.ellipse(part, (90, 110), (36, 9), degrees, 0, 360, SPINE_LABELS["L5-S1"], cv2.FILLED)
+    grid = Grid.from_steps(labels.shape, Plane.SAGITTAL.directions * (4, 0.5, 0.5))
+    (disc,) = disc_planes(Volume(labels, grid))
+    backward = np.array([0, np.cos(np.radians(degrees)), -np.sin(np.radians(degrees))])
+    np.testing.assert_allclose(disc.centre, grid.to_patient((slices // 2, 110, 90)), atol=0.2)
+    assert abs(disc.normal @ backward) < np.sin(np.radians(1.5))
+    assert 10 < (disc.back - disc.centre) @ backward < 18

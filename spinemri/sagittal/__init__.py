@@ -1,0 +1,1 @@
+"""Named vertebrae, discs and findings from a sagittal stack."""
