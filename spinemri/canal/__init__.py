@@ -1,0 +1,1 @@
+"""The spinal canal on axial slices: regions, landmarks and measurements."""

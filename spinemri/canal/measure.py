@@ -1,0 +1,56 @@
+"""A level's numbers, as a pure function of its regions and landmarks."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from spinemri.anatomy import DISC, SAC
+from spinemri.canal.outlines import Outlines
+from spinemri.geometry import Volume
+from spinemri.results.result import Row
+
+SEVERE_RATIO, NORMAL_RATIO = 0.8, 1.1
+
+
+def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[Row, list[str]]:
+    """The cells of `canal.csv`, None where they cannot be measured, and the reasons for those."""
+
+    def distance(start: str, end: str) -> float | None:
+        if start in landmarks and end in landmarks:
+            return float(np.linalg.norm(landmarks[start] - landmarks[end]))
+        return None
+
+    sac = labels.voxels[0] == SAC
+    whole = sac.any() and not (sac[[0, -1]].any() or sac[:, [0, -1]].any())
+    ap_diameter, to_line = distance("B_M", "q'"), distance("B_M", "p")
+    ratio = ap_diameter / to_line if ap_diameter is not None and to_line else None
+    row: Row = {
+        "sac_area_mm2": float(sac.sum() * labels.grid.spacing[1:].prod()) if whole else None,
+        "sac_ap_mm": _sac_ap(labels) if whole and (labels.voxels == DISC).any() else None,
+        "ap_diameter_mm": ap_diameter,
+        "left_foramen_mm": distance("T_L", "B_L"),
+        "right_foramen_mm": distance("T_R", "B_R"),
+        "herniation_ratio": ratio,
+        "herniation": None if ratio is None else herniation_grade(ratio),
+    }
+    reasons = {
+        "sac_area_mm2": "the thecal sac is not wholly on the slice",
+        "left_foramen_mm": "the left foramen cannot be seen",
+        "right_foramen_mm": "the right foramen cannot be seen",
+        "ap_diameter_mm": "the AP diameter needs both foramina and the back of the canal",
+    }
+    return row, [reason for key, reason in reasons.items() if row[key] is None]
+
+
+def herniation_grade(ratio: float) -> str:
+    return "severe" if ratio <= SEVERE_RATIO else "minor" if ratio < NORMAL_RATIO else "none"
+
+
+def _sac_ap(labels: Volume) -> float | None:
+    """Front to back, on the line through the centroids of disc and sac."""
+    edge = Outlines.of(labels).boundary(SAC)
+    depths = edge[np.abs(edge[:, 1]) <= 0.75 * labels.grid.spacing[1:].max(), 0]
+    if len(depths) < 2 or not np.ptp(depths):
+        return None
+    behind = depths > (depths.min() + depths.max()) / 2
+    return float(depths[behind].mean() - depths[~behind].mean())

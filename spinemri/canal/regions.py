@@ -1,0 +1,115 @@
+"""SegNet's four regions on one axial slice."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from scipy.special import softmax
+
+from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
+from spinemri.canal.composite import composite
+from spinemri.geometry import Grid, Volume
+from spinemri.networks.runner import Model
+from spinemri.networks.window import Window
+
+PIXEL_MM = 0.6875
+WINDOW = (160, 128)
+SEARCH_SIDE = 352  # The canal is looked for within this many pixels, around the middle of the slice.
+CLIP_PERCENTILE = 99.95  # A small sac is often the brightest thing in view, and only just brighter than fat.
+MAX_SHIFT = 10  # Pixels of movement between two contrasts.
+MIN_SAC_MM2, MIN_DISC_MM2 = 8.0, 300.0
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    labels: Volume  # AXIAL_LABELS values, on the slice's grid.
+    certainty: float  # The Dice that the network expects of its own sac outline.
+
+    @property
+    def sac_area_mm2(self) -> float:
+        return float((self.labels.voxels == SAC).sum() * self.labels.grid.spacing[1:].prod())
+
+
+def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray | None = None) -> Regions | None:
+    """`image` is one slice in the axial view; `near`, a patient point near the canal. None if there is no sac."""
+    pixels, spacing = image.voxels[0], image.grid.spacing[1:]
+
+    def network_input(window: Window) -> np.ndarray:
+        crop = window.cut(pixels, CLIP_PERCENTILE)
+        return composite(crop, None) if is_t1 else composite(None, crop)
+
+    if near is None:
+        whole = Window.covering(pixels.shape, spacing, PIXEL_MM)
+        rows, columns = (min(side, SEARCH_SIDE) for side in whole.shape)
+        search = Window(whole.centre, spacing, (rows, columns), PIXEL_MM)
+    else:
+        search = Window(image.grid.to_index(near)[1:], spacing, WINDOW, PIXEL_MM)
+    rough = _main_parts(model(network_input(search)[None])[0].argmax(0).astype(np.uint8), PIXEL_MM**2)
+    canal = np.argwhere(rough == SAC) if (rough == SAC).any() else np.argwhere(rough == AAP)
+    if not canal.size:
+        return None
+    window = Window(search.to_slice(canal.mean(0)), spacing, WINDOW, PIXEL_MM)
+    return _regions(network_input(window), window, image.grid, model)
+
+
+def segment_pair(t2: Volume, t2_alone: Regions, t1: Volume, t1_alone: Regions, model: Model) -> Regions | None:
+    """Both contrasts together, on the T2's grid. What each gave alone shows how far the patient moved between them."""
+    centre = np.argwhere(t2_alone.labels.voxels[0] == SAC).mean(0)
+    window = Window(centre, t2.grid.spacing[1:], WINDOW, PIXEL_MM)
+
+    def solid_parts(labels: np.ndarray) -> np.ndarray:
+        return np.dstack([window.resample((labels == value).astype(np.float32)) for value in (DISC, POSTERIOR_ELEMENT)])
+
+    fixed = solid_parts(t2_alone.labels.voxels[0])
+    moving = solid_parts(_on_grid(t1_alone.labels, t2.grid, cv2.INTER_NEAREST))
+    scores = cv2.matchTemplate(moving, fixed[MAX_SHIFT:-MAX_SHIFT, MAX_SHIFT:-MAX_SHIFT], cv2.TM_SQDIFF)
+    shift = np.array(np.unravel_index(scores.argmin(), scores.shape)) - MAX_SHIFT
+    moved = replace(window, centre=centre + shift * window.step)
+    channels = composite(
+        moved.cut(_on_grid(t1, t2.grid, cv2.INTER_LINEAR), CLIP_PERCENTILE), window.cut(t2.voxels[0], CLIP_PERCENTILE)
+    )
+    return _regions(channels, window, t2.grid, model)
+
+
+def _on_grid(image: Volume, grid: Grid, interpolation: int) -> np.ndarray:
+    """One slice resampled on another at the same position."""
+    matrix = (np.linalg.inv(image.grid.affine) @ grid.affine)[np.ix_([2, 1], [2, 1, 3])]
+    pixels = np.ascontiguousarray(image.voxels[0] - np.float32(image.voxels.min()), np.float32)
+    return cv2.warpAffine(pixels, matrix, grid.shape[:0:-1], flags=interpolation | cv2.WARP_INVERSE_MAP)
+
+
+def _regions(channels: np.ndarray, window: Window, grid: Grid, model: Model) -> Regions | None:
+    # The mean with the mirror image is more accurate, and treats left and right alike.
+    straight, mirrored = softmax(model(np.stack([channels, channels[..., ::-1]])), axis=1)
+    chances = (straight + mirrored[..., ::-1]) / 2
+    pixel_mm2 = grid.spacing[1:].prod()
+    labels = np.argmax([window.paste(chance, grid.shape[1:]) for chance in chances], axis=0).astype(np.uint8)
+    labels = _main_parts(labels, pixel_mm2)
+    if (labels == SAC).sum() * pixel_mm2 < MIN_SAC_MM2 or (labels == DISC).sum() * pixel_mm2 < MIN_DISC_MM2:
+        return None
+    sac = chances.argmax(0) == SAC
+    certainty = 2 * chances[SAC][sac].sum() / (chances[SAC].sum() + sac.sum())
+    return Regions(Volume(labels[None], grid), float(certainty))
+
+
+def _main_parts(labels: np.ndarray, pixel_mm2: float) -> np.ndarray:
+    """One disc and one sac, without holes, and nothing that stands apart from them."""
+    labels = labels * _largest(labels > 0, weights=1 + 20 * (labels == SAC))
+    for value in (DISC, SAC):
+        part = _largest(labels == value)
+        labels[labels == value] = AAP if value == SAC else 0
+        labels[part] = value
+    pieces, _ = ndimage.label(labels == POSTERIOR_ELEMENT)
+    labels[(pieces > 0) & (np.bincount(pieces.ravel())[pieces] * pixel_mm2 < 15)] = 0
+    return labels
+
+
+def _largest(mask: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The largest connected part, filled."""
+    count, parts = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
+    if count == 1:
+        return mask
+    part = parts == np.bincount(parts[mask], None if weights is None else weights[mask]).argmax()
+    outlines, _ = cv2.findContours(part.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), outlines, -1, 1, cv2.FILLED) > 0
