@@ -1,0 +1,1 @@
+"""Labelled MRI listed in a manifest, for training and evaluation."""

@@ -1,0 +1,36 @@
+"""Who made each data set, and on what terms. A model takes the strictest terms among its sets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from spinemri.datasets.manifest import Scan
+
+_CC_BY, _UNCONFIRMED = "CC BY 4.0", "not confirmed: treat as non-commercial research only"
+_STRICTEST_FIRST = (_UNCONFIRMED, _CC_BY, "MIT")
+_SUDIRMAN = "Sudirman et al., Lumbar Spine MRI Dataset, doi:10.17632/k57fr854j2.2"
+_SPIDER = "van der Graaf et al., SPIDER, arXiv:2306.12217"
+
+# Origin, who labelled it, terms.
+SOURCES = {
+    "sudirman-sagittal": (_SUDIRMAN, "the data set's authors", _CC_BY),
+    "sudirman-axial": (_SUDIRMAN, "model-labelled, by the LM_LSS networks of Salem et al.", _CC_BY),
+    "spider-space": (_SPIDER, "SPIDER's raters", _CC_BY),
+    "spider-slices": (_SPIDER, "model-labelled, by the labeller", _CC_BY),
+    "tianchi": ("Tianchi Spinal Disease Dataset, dataId 79463", "the challenge's raters", _UNCONFIRMED),
+    "chu": ("Annotated T2-weighted MR images of the Lower Spine, Zenodo 22304", "the data set's authors", _UNCONFIRMED),
+    "myosegmentum": ("MyoSegmenTUM spine, doi:10.1186/s12891-019-2528-x", "the data set's authors", _UNCONFIRMED),
+    "ribeirao": ("Menezes-Reis et al., doi:10.21037/qims.2016.08.01", "the data set's authors", _UNCONFIRMED),
+    "sct-cord": ("Spinal Cord Toolbox", "no labels used", "MIT"),
+}
+
+
+def credits(scans: Sequence[Scan]) -> dict[str, Any]:
+    """The `data` and `terms` entries of a model card."""
+    data = {
+        name: {
+            "patients": len({scan.patient for scan in scans if scan.dataset == name}),
+            **dict(zip(("origin", "labels", "terms"), SOURCES[name], strict=True)),
+        }
+        for name in sorted({scan.dataset for scan in scans})
+    }
+    return {"data": data, "terms": min((SOURCES[name][2] for name in data), key=_STRICTEST_FIRST.index)}

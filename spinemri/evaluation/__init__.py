@@ -1,0 +1,1 @@
+"""Accuracy on labelled data, through the same code that analyses a study."""

@@ -1,0 +1,1 @@
+"""Data sets, augmentation, the training loop and its recipes. Needs the `train` extra."""

@@ -1,0 +1,102 @@
+"""Axial training batches. Narrow canals are rare in the data and matter most, so more are made from wide ones."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from spinemri.anatomy import AAP, AXIAL_LABELS, SAC
+from spinemri.canal.composite import composite
+from spinemri.canal.regions import CLIP_PERCENTILE, PIXEL_MM, WINDOW
+from spinemri.datasets.manifest import Scan
+from spinemri.networks.window import standardised
+from spinemri.training.augment import blend, other_scanner, random_pose, sample, smooth_noise, soft, unit_range
+from spinemri.training.loop import Batch
+from spinemri.training.painting import painted_t1, painted_t2
+
+NARROW_SAC_MM2 = 100
+# A T1 in the T2 channel stands for a scan whose contrast is not known yet.
+INPUTS = {"T1": 0.3, "T2": 0.41, "both": 0.24, "unknown": 0.05}
+
+
+class AxialBatches:
+    def __init__(self, scans: Sequence[Scan]) -> None:
+        slices = [(scan.image(), scan.mask().voxels[0]) for scan in scans]
+        self.slices = [(image, mask) for image, mask in slices if (mask == SAC).any()]
+        areas = np.array([(mask == SAC).sum() * image.grid.spacing[1:].prod() for image, mask in self.slices])
+        chances = np.where(areas < NARROW_SAC_MM2, 2.0, 1.0)
+        self.chances = chances / chances.sum()
+
+    def __call__(self, rng: Generator, size: int) -> Batch:
+        windows = [self._window(rng) for _ in range(size)]
+        return {
+            "image": np.stack([_network_input(rng, t1, regions) for t1, regions in windows]),
+            "regions": np.stack([regions for _, regions in windows]),
+        }
+
+    def _window(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        """A T1 window, and each class's share of each of its pixels."""
+        volume, mask = self.slices[rng.choice(len(self.slices), p=self.chances)]
+        scale = PIXEL_MM / volume.grid.spacing[1:]
+        sac = np.argwhere(mask == SAC)
+        # A few windows fall anywhere, for the pass that looks for the spine on a whole slice.
+        shift = rng.normal(0, 60 if rng.random() < 0.1 else 8, 2)
+        offsets = random_pose(rng, WINDOW, degrees=22, zoom=0.2, bend=2.0) + shift
+        offsets[..., 1] *= rng.choice([-1, 1])
+        if rng.random() < 0.25:
+            offsets *= 1 + rng.uniform(0, (0.5, 0.5)) * np.exp(-((offsets / 20) ** 2).sum(-1, keepdims=True))
+        if rng.random() < 0.22:
+            offsets[..., 0] -= _herniation(rng, offsets, np.ptp(sac[:, 0]) / scale[0] + 1)
+        pixels = sac.mean(0) + offsets * scale
+
+        t1 = np.maximum(sample(unit_range(volume.voxels[0]), pixels, cv2.INTER_CUBIC), 0)
+        regions = np.stack([sample((mask == value).astype(np.float32), pixels) for value in AXIAL_LABELS.values()])
+        regions = np.concatenate([np.maximum(1 - regions.sum(0, keepdims=True), 0), regions])
+        if rng.random() < 0.16 and regions[SAC].sum() > 100:
+            t1 = _shrink_sac_into_fat(rng, t1, regions)
+        return t1, regions
+
+
+def _herniation(rng: Generator, offsets: np.ndarray, sac_depth: float) -> np.ndarray:
+    """How far each pixel has been pushed back by a disc that bulges into the sac, whose back wall stays put."""
+    push = rng.uniform(0.15, 0.55) * sac_depth
+    front = -sac_depth / 2
+    along = np.interp(offsets[..., 0], [front - 30, front + push, -front + 1], [0, push, 0])
+    return along * np.exp(-(((offsets[..., 1] - rng.normal(0, 5)) / rng.uniform(8, 24)) ** 2))
+
+
+def _shrink_sac_into_fat(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """A sac that tapers early, or epidural lipomatosis. Changes `regions` to match."""
+    inside = np.argwhere(regions[SAC] > 0.5)
+    anchor = blend(inside.mean(0), inside[inside[:, 0].argmax()], np.array(rng.uniform(-0.2, 0.7)))
+    scale = rng.uniform(0.42, 0.85) * np.exp(rng.normal(0, 0.08, 2))
+    pixels = anchor + (np.moveaxis(np.indices(t1.shape), 0, -1) - anchor) / scale
+    small = np.minimum(sample(regions[SAC], pixels), regions[SAC])
+    fat = np.percentile(t1[regions[AAP] + regions[SAC] > 0.5], 97) * rng.uniform(0.85, 1.1)
+    filled = blend(t1, fat * (1 + 0.07 * smooth_noise(rng, t1.shape, 4)), soft(regions[SAC], 0.6) ** 0.6)
+    for side in (-1, 1):  # The roots that have left the sac.
+        root = np.zeros_like(t1)
+        row, column = inside.mean(0) + inside.std(0) * (rng.uniform(-1.4, -0.3), side * rng.uniform(1.2, 1.8))
+        cv2.circle(root, (round(column), round(row)), int(rng.integers(1, 4)), 1, cv2.FILLED)
+        filled *= 1 - rng.uniform(0, 0.7) * soft(root, 0.8)
+    regions[AAP] += regions[SAC] - small
+    regions[SAC] = small
+    return blend(filled, sample(t1, pixels), soft(small, 0.7)).astype(np.float32)
+
+
+def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    def scanned(image: np.ndarray) -> np.ndarray:
+        return standardised(other_scanner(rng, image, saturation_chance=0.04), CLIP_PERCENTILE)
+
+    match rng.choice(list(INPUTS), p=list(INPUTS.values())):
+        case "T1":
+            return composite(scanned(painted_t1(rng, t1, regions)), None)
+        case "T2":
+            return composite(None, scanned(painted_t2(rng, t1, regions)))
+        case "unknown":
+            return composite(None, scanned(t1))
+    # The T2 is painted from the labels. Bent a little, it no longer gives their edges away.
+    pixels = np.moveaxis(np.indices(t1.shape), 0, -1) + 0.6 * np.dstack([smooth_noise(rng, t1.shape, 14) for _ in "yx"])
+    t2 = sample(painted_t2(rng, t1, regions).astype(np.float32), pixels, cv2.INTER_CUBIC)
+    return composite(scanned(painted_t1(rng, t1, regions)), scanned(t2))

@@ -1,0 +1,32 @@
+"""Fits each finding's score to a probability, on validation patients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from spinemri.anatomy import FINDINGS
+from spinemri.datasets.manifest import Scan
+from spinemri.evaluation.metrics import auc
+from spinemri.evaluation.sagittal import finding_cases, segmented
+from spinemri.networks.runner import Model
+
+MIN_CASES = 5  # Of either kind. With fewer, the AUC is unknown and the score is left as it is.
+
+
+def calibrate_findings(model: Model, scans: Sequence[Scan]) -> dict[str, Any]:
+    cases = [
+        case for scan in scans if scan.dataset == "tianchi" for case in finding_cases(scan, segmented(scan, model))
+    ]
+    fits = {}
+    for finding in FINDINGS:
+        scores = np.array([case.score for case in cases if case.finding == finding])
+        truth = np.array([case.present for case in cases if case.finding == finding], bool)
+        fit: dict[str, Any] = {"slope": 1.0, "intercept": 0.0, "auc": None}
+        if min(truth.sum(), (~truth).sum()) >= MIN_CASES:
+            line = LogisticRegression().fit(scores[:, None], truth)
+            values = {"slope": line.coef_[0, 0], "intercept": line.intercept_[0], "auc": auc(scores, truth)}
+            fit = {name: round(float(value), 3) for name, value in values.items()}
+        fits[finding] = fit | {"levels": len(truth), "present": int(truth.sum())}
+    return fits

@@ -1,0 +1,74 @@
+"""Other contrasts painted from a labelled axial T1 window. `regions` holds each class's share of each pixel."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
+from spinemri.training.augment import blend, smooth_noise, soft
+
+
+def painted_t1(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Sometimes a low-field look, with greyer soft tissue, or a sac so full of roots that it is as grey as the disc."""
+    if rng.random() < 0.35:
+        t1 = t1 * (1 + rng.uniform(0, 0.7) * soft(regions[DISC], 1.5))
+    if rng.random() < 0.25 and regions[DISC].sum() > 100:
+        grey = np.median(t1[regions[DISC] > 0.5]) * rng.uniform(0.6, 1.0)
+        roots = np.clip(rng.uniform(0.2, 1) + 0.4 * smooth_noise(rng, t1.shape, 5), 0, 1)
+        t1 = blend(t1, grey, roots * soft(regions[SAC]))
+    return t1
+
+
+def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """A T2, PD or fat-suppressed look: darker mid-tones, a bright sac with dark roots, a nucleus of any brightness."""
+    t1 = t1 / max(float(np.percentile(t1, 97)), 0.05)
+    image = t1 ** rng.uniform(1.0, 2.0)
+    canal = regions[AAP] > 0.5
+    if rng.random() < 0.1:
+        image = blend(t1, rng.uniform(0.15, 0.4), np.clip(3 * t1 - 1.1, 0, 1))
+        csf = rng.uniform(0.6, 1.5)
+    else:
+        # Often the CSF is barely brighter than the epidural fat around it.
+        fat = max(float(np.percentile(image[canal], 90)), 0.3) if canal.any() else 1.0
+        csf = fat * rng.choice(
+            [rng.uniform(0.55, 1.0), rng.uniform(1.05, 1.4), rng.uniform(1.4, 2.4)], p=[0.15, 0.5, 0.35]
+        )
+    image = image * (1 - rng.uniform(0, 0.5) * soft(regions[POSTERIOR_ELEMENT]) * (t1 < 0.5))
+
+    nucleus = soft(
+        _depth(regions[DISC]) + 2 * smooth_noise(rng, t1.shape, 12) > rng.uniform(5, 16), rng.uniform(1.5, 5)
+    )
+    image = image * (1 - rng.uniform(-0.2, 0.7) * soft(regions[DISC]))
+    image = image + 0.8 * rng.random() ** 2 * nucleus * regions[DISC] * (1 + 0.15 * smooth_noise(rng, t1.shape, 5))
+
+    if (sac_depth := _depth(regions[SAC])).any():
+        sac = csf * (1 + 0.05 * smooth_noise(rng, t1.shape, 6)) * (1 - rng.uniform(0.15, 0.75) * _roots(rng, sac_depth))
+        # Fat is drawn up to the sac, or T1's dark edge would outline it on every painted slice.
+        if rng.random() < 0.5:
+            image = blend(
+                image, cv2.dilate(image, np.ones((3, 3))), np.minimum(3 * soft(regions[SAC], 1.0), 1) * regions[AAP]
+            )
+        share = soft(regions[SAC], 0.55)
+        image = blend(image, sac, share)
+        # The dura and the chemical shift may leave a thin, broken dark line.
+        darkness = np.clip(rng.uniform(-0.25, 0.5) + 0.15 * smooth_noise(rng, t1.shape, 12), 0, 0.85)
+        image = image * (1 - 4 * share * (1 - share) * darkness)
+    return image
+
+
+def _depth(share: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((share > 0.5).astype(np.uint8), cv2.DIST_L2, 3)
+
+
+def _roots(rng: Generator, sac_depth: np.ndarray) -> np.ndarray:
+    """Dots that mostly sink to the back of the sac and crowd a small one; sometimes the conus as well."""
+    inside = np.argwhere(sac_depth >= min(rng.choice([1.0, 1.5]), sac_depth.max()))
+    backness = (inside[:, 0] - inside[:, 0].mean()) / (inside[:, 0].std() + 1e-6)
+    chances = np.exp(rng.uniform(0, 2) * backness)
+    roots = np.zeros(sac_depth.shape, np.float32)
+    roots[tuple(rng.choice(inside, round(np.exp(rng.uniform(0.5, 3.9))), p=chances / chances.sum()).T)] = 1
+    sigma = rng.uniform(0.7, 1.2)
+    roots = soft(roots, sigma) * 2 * np.pi * sigma**2
+    if rng.random() < 0.1 and len(inside) > 200:
+        roots += soft(sac_depth > rng.uniform(0.35, 0.7) * sac_depth.max(), 0.8)
+    return np.minimum(roots, 1)

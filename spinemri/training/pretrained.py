@@ -1,0 +1,37 @@
+"""Starting points for the text-guided network, from public checkpoints."""
+
+from collections.abc import Sequence
+
+import timm
+import torch
+from torch import nn
+
+
+def embed_prompts(prompts: Sequence[str], text_encoder: str) -> torch.Tensor:
+    """Mean token embeddings, standardised over the prompts, which otherwise differ by very little."""
+    from transformers import AutoModel, AutoTokenizer
+
+    tokens = AutoTokenizer.from_pretrained(text_encoder)(list(prompts), padding=True, return_tensors="pt")
+    with torch.no_grad():
+        states = AutoModel.from_pretrained(text_encoder).eval()(**tokens).last_hidden_state
+    mask = tokens["attention_mask"][..., None]
+    embeddings = (states * mask).sum(1) / mask.sum(1)
+    # Halfway to whitening: prompts stay related, but "L3" and "L4" are no longer all but equal.
+    left, strengths, right = torch.linalg.svd(embeddings - embeddings.mean(0), full_matrices=False)
+    embeddings = left * strengths**0.25 @ right
+    return embeddings / embeddings.std()
+
+
+def inherit_channels(encoder: nn.Module, donor_name: str) -> None:
+    """Fills a ConvNeXt V2 with an evenly spaced subset of the channels of a wider, pretrained ConvNeXt."""
+    donor = timm.create_model(donor_name, pretrained=True, features_only=True, in_chans=1).state_dict()
+    # V2 has no layer scale, so that of V1 is folded into each block's last layer.
+    for name in [name for name in donor if name.endswith(".gamma")]:
+        scale, block = donor.pop(name), name.removesuffix("gamma")
+        donor[f"{block}mlp.fc2.weight"] *= scale[:, None]
+        donor[f"{block}mlp.fc2.bias"] *= scale
+    for name, weights in encoder.state_dict().items():
+        if (source := donor.get(name)) is not None:
+            for axis, (have, want) in enumerate(zip(source.shape, weights.shape, strict=False)):
+                source = source.index_select(axis, torch.linspace(0, have - 1, want).round().long())
+            weights.copy_(source.reshape(weights.shape))
