@@ -1,0 +1,144 @@
+"""The whole pipeline with the shipped networks, on the synthetic study in many guises."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from scipy import ndimage
+
+from spinemri import api
+from spinemri.anatomy import DISCS, LEVELS
+from spinemri.geometry import Grid, Plane, Volume
+from spinemri.study.volume_file import read_volume
+
+from support.files import T1, T2, dicom_series, save, strip, write_volume
+from support.geometry import shuffled, thickened, turned
+
+LOWER_DISCS = list(DISCS[-3:])
+LENGTHS = ["sac_ap_mm", "ap_diameter_mm", "left_foramen_mm", "right_foramen_mm"]
+
+
+def measured(result):
+    return {row["level"]: row for row in result.tables["canal"].rows if row.get("sac_area_mm2")}
+
+
+def assert_same_canal(result, expected, mm=0.05, share=0.005):
+    rows = measured(result)
+    assert list(rows) == LOWER_DISCS
+    for level, row in measured(expected).items():
+        assert rows[level]["sac_area_mm2"] == pytest.approx(row["sac_area_mm2"], rel=share)
+        assert [rows[level][key] for key in LENGTHS] == pytest.approx([row[key] for key in LENGTHS], abs=mm)
+
+
+def write_all(volumes, folder):
+    return [write_volume(volume, folder / f"{index}.nrrd") for index, volume in enumerate(volumes)]
+
+
+def test_the_demo_gives_a_normal_spine(demo_result):
+    assert set(LEVELS[LEVELS.index("T12") :]) < set(demo_result.segmentations["spine"].segments)
+    assert demo_result.review == []
+    assert [series["contrast"] for series in demo_result.provenance["inputs"]] == ["T2", "T1", "T1", "T1"]
+    assert list(measured(demo_result)) == LOWER_DISCS
+    for row in measured(demo_result).values():
+        assert 100 < row["sac_area_mm2"] < 220
+        assert row["sac_ap_mm"] < row["ap_diameter_mm"] + 0.5 < 25
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_voxel_order_and_pose_change_nothing(tmp_path, sagittal, axials, demo_result, models, seed):
+    rng = np.random.default_rng(seed)
+    motion = Grid.from_steps((), turned(rng, 12), rng.normal(0, 100, 3)).affine
+    moved = [Volume(item.voxels, Grid(item.grid.shape, motion @ item.grid.affine)) for item in (sagittal, *axials)]
+    stored = [shuffled(volume, rng) for volume in moved]
+    result = api.analyze(write_all(stored, tmp_path), tmp_path / "out", models=models)
+    assert_same_canal(result, demo_result)
+    written = read_volume(tmp_path / "out/spine.seg.nrrd")
+    np.testing.assert_allclose(written.grid.affine, stored[0].grid.affine, atol=1e-4)
+    expected = demo_result.segmentations["spine"].labels.voxels
+    assert np.mean(written.reordered(moved[0].grid.directions).voxels != expected) < 1e-4
+
+
+def test_mirroring_the_patient_swaps_left_and_right(tmp_path, axials, models):
+    skewed = Volume(
+        ndimage.affine_transform(axials[1].voxels, [[1, 0, 0], [0, 1, 0], [0, 0.15, 1]], (0, 0, -24)), axials[1].grid
+    )
+    paths = write_all([skewed, Volume(skewed.voxels[..., ::-1], skewed.grid)], tmp_path)
+    row, mirrored = (measured(api.canal(path, models=models))["slice-1"] for path in paths)
+    assert abs(row["left_foramen_mm"] - row["right_foramen_mm"]) > 0.1
+    assert [mirrored[key] for key in LENGTHS[2:]] == pytest.approx([row[key] for key in LENGTHS[:1:-1]], abs=0.05)
+
+
+@pytest.mark.parametrize("anonymised", [False, True])
+def test_dicom_gives_the_same_as_volume_files(tmp_path, sagittal, axials, demo_result, models, anonymised):
+    datasets = dicom_series([thickened(sagittal, 5)], 2, **T2)
+    datasets += dicom_series([thickened(axial, 3) for axial in axials], 3, **T1)
+    if anonymised:
+        strip(datasets, "Modality", "RepetitionTime", "EchoTime", "FrameOfReferenceUID", "SliceThickness")
+    save(datasets, tmp_path)
+    result = api.analyze(tmp_path, models=models)
+    assert_same_canal(result, demo_result)
+    source = "image" if anonymised else "sequence tags"
+    found = [(series["plane"], series["contrast"], series["contrast_from"]) for series in result.provenance["inputs"]]
+    assert (found, result.review) == ([("sagittal", "T2", source), ("axial", "T1", source)], [])
+
+
+def test_intensity_scale_and_offset_change_nothing(tmp_path, sagittal, axials, demo_result, models):
+    for scale, offset in ((1e-4, 0), (4, -1000)):
+        volumes = [Volume(item.voxels * float(scale) + offset, item.grid) for item in (sagittal, *axials)]
+        assert_same_canal(api.analyze(write_all(volumes, tmp_path), models=models), demo_result)
+
+
+def test_side_slices_without_a_spine_stay_empty(tmp_path, sagittal, models):
+    volume = thickened(sagittal, 7)
+    volume.voxels[[0, 1, 6]] = ndimage.gaussian_filter(sagittal.voxels[0], 14)
+    result = api.segment(write_volume(volume, tmp_path / "scan.nii.gz"), models=models)
+    assert result.segmentations["spine"].labels.voxels.any((1, 2)).tolist() == [False] * 2 + [True] * 4 + [False]
+
+
+def test_without_a_sagittal_series_no_level_is_guessed(tmp_path, axials, models):
+    result = api.analyze(write_all(axials, tmp_path), models=models)
+    assert list(measured(result)) == ["slice-1", "slice-2", "slice-3"]
+    assert all("level is unknown" in row["review"] for row in measured(result).values())
+
+
+def test_without_an_axial_series_the_spine_is_still_given(tmp_path, sagittal, models):
+    (path,) = write_all([sagittal], tmp_path)
+    result = api.analyze(path, models=models)
+    assert (list(result.segmentations), result.review) == (
+        ["spine"],
+        ["there is no axial series to measure the canal on"],
+    )
+    with pytest.raises(api.InputError, match="no axial series"):
+        api.canal(path, models=models)
+
+
+@pytest.mark.parametrize(
+    ("shift", "reason"),
+    [
+        ((1, 0, 0), "from the disc's mid-height"),
+        ((0, 0, 30), "not where the sagittal"),
+        ((4, 0, 0), "none of the named"),
+    ],
+)
+def test_a_slice_that_misses_its_disc_is_marked(tmp_path, sagittal, axials, models, shift, reason):
+    grid = axials[0].grid
+    moved = Volume(axials[0].voxels, Grid.from_steps(grid.shape, grid.steps, grid.to_patient(shift)))
+    result = api.canal(write_all([sagittal, moved], tmp_path), models=models)
+    assert any(reason in line for line in result.review)
+
+
+def test_overrides(tmp_path, sagittal, demo_result, models):
+    mislabelled = Volume(
+        sagittal.voxels, Grid.from_steps(sagittal.grid.shape, Plane.AXIAL.directions * sagittal.grid.spacing)
+    )
+    flat = sitk.ReadImage(write_volume(mislabelled, tmp_path / "wrong.nrrd"))[:, :, 0]
+    sitk.WriteImage(flat, tmp_path / "flat.nrrd")
+    for name, cause in (("wrong", "no sagittal series"), ("flat", "--plane")):
+        with pytest.raises(api.InputError, match=cause):
+            api.segment(tmp_path / f"{name}.nrrd", models=models)
+        result = api.segment(tmp_path / f"{name}.nrrd", plane="Sagittal", contrast={1: "t1"}, models=models)
+        assert (result.provenance["inputs"][0]["contrast"], result.provenance["inputs"][0]["contrast_from"]) == (
+            "T1",
+            "option",
+        )
+        found, expected = (item.segmentations["spine"].labels.voxels for item in (result, demo_result))
+        assert np.mean(found != expected) < 1e-4

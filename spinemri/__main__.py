@@ -1,0 +1,5 @@
+import sys
+
+from spinemri.cli import main
+
+sys.exit(main())

@@ -1,0 +1,11 @@
+from collections.abc import Mapping
+from typing import TypedDict
+
+
+class Overrides(TypedDict, total=False):
+    """In place of what is recognised. `plane` and `contrast` take one value for all series, or one by series number."""
+
+    plane: str | Mapping[int, str] | None
+    contrast: str | Mapping[int, str] | None
+    sagittal: int | None  # The number of the series to use.
+    axial: int | None

@@ -1,0 +1,139 @@
+"""The `spinemri` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import spinemri
+from spinemri.errors import InputError, needs_extra
+
+ANALYSES = {
+    "analyze": "everything that the study allows",
+    "segment": "name and outline vertebrae and discs, and suggest findings",
+    "canal": "measure the canal at each level that the axial series cover",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        print(f"spinemri: {error}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("spinemri: there is not enough memory for this input", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="spinemri", description="Lumbar spine MRI analysis. For research only.")
+    parser.add_argument("--version", action="version", version=spinemri.__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    running = argparse.ArgumentParser(add_help=False)
+    running.add_argument("--models", type=Path, metavar="DIR", help="a folder of your own models")
+    running.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="cuda needs the gpu extra")
+
+    for name, purpose in ANALYSES.items():
+        command = commands.add_parser(name, help=purpose, description=purpose, parents=[running])
+        command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="DICOM folders or volume files")
+        command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the result folder")
+        command.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
+        command.add_argument(
+            "--plane", action="append", metavar="[N=]PLANE", help="sagittal or axial, for series N or all"
+        )
+        command.add_argument("--contrast", action="append", metavar="[N=]CONTRAST", help="T1, T2, PD or fat-suppressed")
+        command.add_argument("--sagittal", type=int, metavar="N", help="use series N for the levels")
+        command.add_argument("--axial", type=int, metavar="N", help="use series N alone for the canal")
+        command.set_defaults(run=_analyse)
+
+    command = commands.add_parser("demo", help="analyse the built-in synthetic study", parents=[running])
+    command.add_argument("-o", "--output", type=Path, default=Path("spinemri-demo"), metavar="OUT")
+    command.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
+    command.set_defaults(run=_analyse)
+
+    command = commands.add_parser("evaluate", help="measure accuracy on a labelled data folder", parents=[running])
+    command.add_argument("data", type=Path, metavar="DATA", help="a folder with manifest.csv")
+    command.add_argument("--split", choices=("test", "validation"), default="test")
+    command.set_defaults(run=_evaluate)
+
+    command = commands.add_parser("train", help="train a model; needs the train extra")
+    command.add_argument("recipe", metavar="RECIPE", help="labeller, sagittal or axial")
+    command.add_argument("data", type=Path, metavar="DATA", help="a folder with manifest.csv")
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder of models")
+    command.add_argument("--steps", type=int, metavar="N", help="in place of the recipe's number of steps")
+    command.set_defaults(run=_train)
+    return parser
+
+
+def _analyse(arguments: argparse.Namespace) -> None:
+    from spinemri import api
+    from spinemri.results.folder import OVERVIEW
+    from spinemri.results.summary import summary_lines
+
+    options = api.Options(overwrite=arguments.overwrite, models=api.Models(arguments.models, arguments.device))
+    with _decoders_silenced():
+        if arguments.command == "demo":
+            result = api.demo(arguments.output, **options)
+        else:
+            result = getattr(api, arguments.command)(
+                arguments.inputs,
+                arguments.output,
+                plane=_by_series(arguments.plane, "--plane"),
+                contrast=_by_series(arguments.contrast, "--contrast"),
+                sagittal=arguments.sagittal,
+                axial=arguments.axial,
+                **options,
+            )
+    print("\n".join(summary_lines(result)))
+    # A folder that the user chose may be named after the patient, so it stays out of logs.
+    print(
+        f"Picture: {arguments.output / OVERVIEW if arguments.command == 'demo' else f'{OVERVIEW} in the result folder'}"
+    )
+
+
+@contextmanager
+def _decoders_silenced() -> Iterator[None]:
+    """The C libraries under ITK write to standard error about broken files, paths and all."""
+    original = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as sink:
+            os.dup2(sink.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
+
+def _by_series(values: list[str] | None, option: str) -> str | dict[int, str] | None:
+    if not values or (len(values) == 1 and "=" not in values[0]):
+        return values[0] if values else None
+    try:
+        return {int(number): name for number, name in (value.split("=") for value in values)}
+    except ValueError:
+        raise InputError(f"{option} takes one value for all series, or N=VALUE for each series") from None
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from spinemri.evaluation.report import evaluation_lines
+    from spinemri.networks.runner import Models
+
+    for line in evaluation_lines(arguments.data, arguments.split, Models(arguments.models, arguments.device)):
+        print(line, flush=True)
+
+
+def _train(arguments: argparse.Namespace) -> None:
+    with needs_extra("train"):
+        from spinemri.training.recipes import train
+
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("spinemri").setLevel(logging.INFO)
+        train(arguments.recipe, arguments.data, arguments.output, arguments.steps)

@@ -1,0 +1,1 @@
+"""The Result type and its writers."""

@@ -1,0 +1,122 @@
+"""One picture of a Result: the labelled mid-sagittal slice, and each axial level with its outlines and lines."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from spinemri.anatomy import AXIAL_LABELS, CANAL, DISCS
+from spinemri.geometry import Grid
+from spinemri.networks.window import Window
+from spinemri.results.colours import COLOURS
+from spinemri.results.result import Result, Row, Segmentation
+
+HEIGHT, TILE = 880, 440
+TILE_MM = 100.0
+WHITE, AMBER, RED = (255, 255, 255), (255, 190, 60), (255, 90, 90)
+LINES = (("T_L", "B_L"), ("T_R", "B_R"), ("B_M", "q'"))
+
+
+def write_overview(result: Result, path: Path) -> None:
+    rows = {row["level"]: row for row in result.tables["canal"].rows} if "canal" in result.tables else {}
+    tiles = [
+        _axial_tile(result.segmentations[name], points, rows[name.removeprefix("canal-")])
+        for name, points in result.landmarks.items()
+    ]
+    panels = [_sagittal_panel(result.segmentations["spine"])] if "spine" in result.segmentations else []
+    if tiles:
+        down = min(len(tiles), 2) if panels or len(tiles) <= 8 else math.isqrt(len(tiles))
+        tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % down)
+        panels.append(np.vstack([np.hstack(row) for row in np.split(np.array(tiles), down)]))
+    height = max(map(len, panels)) + 30
+    picture = np.hstack([np.pad(panel, ((0, height - len(panel)), (0, 0), (0, 0))) for panel in panels])
+    _text(picture, result.provenance["notice"], (8, height - 10), AMBER, 0.42)
+    path.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    """An RGB drawing of a window on one slice."""
+
+    picture: np.ndarray
+    labels: np.ndarray
+    window: Window
+    grid: Grid
+
+    @classmethod
+    def draw(cls, segmentation: Segmentation, image: np.ndarray, labels: np.ndarray, window: Window) -> "_View":
+        grey = window.cut(image)
+        grey = (255 * ((grey - grey.min()) / max(np.ptp(grey), 1e-6)) ** 0.8).astype(np.uint8)
+        picture, shown = np.dstack([grey] * 3), np.zeros(grey.shape, np.uint8)
+        for name, value in segmentation.segments.items():
+            mask = window.resample((labels == value).astype(np.float32)) > 0.5
+            shown[mask] = value
+            outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+            cv2.drawContours(picture, outlines, -1, COLOURS[name], 1, cv2.LINE_AA)
+        return cls(picture, shown, window, segmentation.image.grid)
+
+    def pixel(self, point: np.ndarray) -> tuple[int, int]:
+        row, column = (self.grid.to_index(point)[1:] - self.window.to_slice(np.zeros(2))) / self.window.step
+        return round(column), round(row)
+
+
+def _labels_as_viewed(segmentation: Segmentation) -> np.ndarray:
+    """The part of the label map that lies on the segmentation's image."""
+    grid = segmentation.image.grid
+    labels = segmentation.labels.reordered(grid.directions)
+    first = round(labels.grid.to_index(grid.to_patient((0, 0, 0)))[0])
+    return labels.voxels[first : first + grid.shape[0]]
+
+
+def _sagittal_panel(spine: Segmentation) -> np.ndarray:
+    labels, spacing = _labels_as_viewed(spine), spine.image.grid.spacing[1:]
+    middle = int(np.argmax([np.count_nonzero(part) + 2 * np.sum(part == spine.segments.get(CANAL)) for part in labels]))
+    filled = np.argwhere(labels[middle])
+    size = np.ptp(filled, axis=0) * spacing + (30, 110)
+    pixel_mm = size[0] / HEIGHT
+    centre = (filled.min(0) + filled.max(0)) / 2 - (0, 8) / spacing
+    window = Window(centre, spacing, (HEIGHT, max(round(size[1] / pixel_mm), TILE)), pixel_mm)
+    view = _View.draw(spine, spine.image.voxels[middle], labels[middle], window)
+    for name, value in spine.segments.items():
+        rows, columns = np.nonzero(view.labels == value)
+        if name != CANAL and rows.size:
+            if name in DISCS:
+                _text(
+                    view.picture, name, (columns.min() - 9 * len(name) - 12, rows[columns.argmin()] + 5), COLOURS[name]
+                )
+            else:
+                _text(view.picture, name, (columns.mean() - 6 * len(name), rows.mean() + 7), COLOURS[name], 0.65)
+    return view.picture
+
+
+def _axial_tile(level: Segmentation, points: dict[str, np.ndarray], row: Row) -> np.ndarray:
+    labels = _labels_as_viewed(level)[0]
+    centre = np.argwhere(labels == AXIAL_LABELS["Thecal sac"]).mean(0) - (8, 0) / level.image.grid.spacing[1:]
+    window = Window(centre, level.image.grid.spacing[1:], (TILE, TILE), TILE_MM / TILE)
+    view = _View.draw(level, level.image.voxels[0], labels, window)
+    for start, end in LINES:
+        if start in points and end in points:
+            cv2.line(view.picture, view.pixel(points[start]), view.pixel(points[end]), RED, 1, cv2.LINE_AA)
+    for point in points.values():
+        cv2.circle(view.picture, view.pixel(point), 2, RED, cv2.FILLED, cv2.LINE_AA)
+
+    def shown(key: str, decimals: int = 1) -> str:
+        return "-" if row[key] is None else f"{row[key]:.{decimals}f}"
+
+    title = f"{row['level']}  {row['contrast'] or ''}{'  needs review' if row['review'] else ''}"
+    _text(view.picture, title, (8, 22), AMBER if row["review"] else WHITE, 0.6)
+    _text(view.picture, "R", (8, TILE // 2), WHITE)
+    _text(view.picture, "L", (TILE - 18, TILE // 2), WHITE)
+    view.picture[-48:] //= 3
+    _text(view.picture, f"sac {shown('sac_area_mm2', 0)} mm2   AP {shown('ap_diameter_mm')} mm", (8, TILE - 30), WHITE)
+    foramina = f"foramina R {shown('right_foramen_mm')}, L {shown('left_foramen_mm')} mm"
+    _text(view.picture, f"{foramina}   ratio {shown('herniation_ratio', 2)}", (8, TILE - 10), WHITE)
+    return view.picture
+
+
+def _text(picture: np.ndarray, text: str, at: tuple[float, float], colour: tuple[int, ...], size: float = 0.5) -> None:
+    for shift, shade in ((1, (0, 0, 0)), (0, colour)):
+        corner = (round(at[0]) + shift, round(at[1]) + shift)
+        cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, size, shade, 1, cv2.LINE_AA)

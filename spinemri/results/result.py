@@ -1,0 +1,44 @@
+"""The one Result that every method gives and every writer takes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from spinemri.geometry import Volume
+
+Cell = str | float | bool | None  # None is a value that could not be measured.
+Row = dict[str, Cell]
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    kind: type = str
+    unit: str = ""
+    decimals: int = 1
+
+
+@dataclass(eq=False)
+class Table:
+    columns: tuple[Column, ...]
+    rows: list[Row]
+
+
+@dataclass(eq=False)
+class Segmentation:
+    labels: Volume  # On the whole voxel grid of the image that it came from.
+    segments: dict[str, int]  # Name to label value.
+    image: Volume  # The segmented slices, in their usual view.
+
+
+@dataclass(eq=False)
+class Result:
+    """Each part goes by the stem of its file name, such as `spine` or `canal-L4-L5`. Points are in LPS."""
+
+    segmentations: dict[str, Segmentation] = field(default_factory=dict)
+    landmarks: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    tables: dict[str, Table] = field(default_factory=dict)
+    review: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,61 @@
+"""A Result as the text that the command line prints."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from spinemri.anatomy import LEVELS, VERTEBRAE
+from spinemri.results.result import Result, Table
+from spinemri.results.tables import cell_text
+
+_CANAL_HEADINGS = {
+    "level": "level",
+    "sac_area_mm2": "sac mm2",
+    "sac_ap_mm": "sac AP",
+    "ap_diameter_mm": "canal AP",
+    "left_foramen_mm": "L foramen",
+    "right_foramen_mm": "R foramen",
+    "herniation": "herniation",
+}
+
+
+def summary_lines(result: Result) -> Iterator[str]:
+    yield from map(_series_line, result.provenance["inputs"])
+    if spine := result.segmentations.get("spine"):
+        levels = [name for name in LEVELS if name in spine.segments]
+        vertebrae = sum(name in VERTEBRAE for name in levels)
+        yield f"\nLevels: {levels[0]} to {levels[-1]}, {vertebrae} vertebrae and {len(levels) - vertebrae} discs"
+    if findings := result.tables.get("findings"):
+        present = [
+            f"{row['level']} {row['finding']} ({row['probability']:.2f})" for row in findings.rows if row["present"]
+        ]
+        yield f"Suggested findings: {', '.join(present)}" if present else "No findings suggested; that excludes none."
+    if canal := result.tables.get("canal"):
+        yield ""
+        yield from _canal_lines(canal)
+        yield "Lengths in mm. Canal AP runs from bone to disc, with epidural fat; a foramen is the axial gap."
+    if result.review:
+        yield "\nNeeds review:"
+        yield from (f"  {reason}" for reason in result.review)
+    yield f"\n{result.provenance['notice']}"
+
+
+def _series_line(series: dict[str, Any]) -> str:
+    parts = [series["plane"] or "no orientation"]
+    if series["contrast"] and series["plane"] != "localiser":
+        parts[0] += f" {series['contrast']} (by {series['contrast_from']})"
+    parts.append(f"{series['slices']} slice{'s' * (series['slices'] > 1)}")
+    if series["stacks"] > 1:
+        parts[-1] += f" in {series['stacks']} stacks"
+    if series["used_for"]:
+        parts.append(f"used for {' and '.join(series['used_for'])}")
+    return f"Series {series['series']}: {', '.join(parts)}"
+
+
+def _canal_lines(table: Table) -> Iterator[str]:
+    columns = [column for column in table.columns if column.key in _CANAL_HEADINGS]
+    yield "".join(f"{_CANAL_HEADINGS[column.key]:<11}" for column in columns).rstrip()
+    for row in table.rows:
+        cells = [cell_text(row.get(column.key), column) or "-" for column in columns]
+        if set(cells[1:]) == {"-"}:
+            cells[1:] = [str(row["review"])]
+        yield "".join(f"{cell:<11}" for cell in cells).rstrip()

@@ -1,0 +1,36 @@
+"""The columns of each table, and how a cell is written."""
+
+from spinemri.results.result import Cell, Column
+
+_LEVEL, _REVIEW = Column("level", "Level"), Column("review", "Needs review because")
+
+FINDING_COLUMNS = (
+    _LEVEL,
+    Column("finding", "Suggested finding"),
+    Column("probability", "Probability", float, decimals=3),
+    Column("present", "Present", bool),
+    _REVIEW,
+)
+CANAL_COLUMNS = (
+    _LEVEL,
+    Column("sac_area_mm2", "Thecal sac area", float, "mm2"),
+    Column("sac_ap_mm", "Thecal sac AP diameter", float, "mm"),
+    Column("ap_diameter_mm", "AP diameter, bone to disc, with epidural fat", float, "mm"),
+    Column("left_foramen_mm", "Left foraminal gap, axial", float, "mm"),
+    Column("right_foramen_mm", "Right foraminal gap, axial", float, "mm"),
+    Column("herniation_ratio", "Herniation ratio", float, decimals=3),
+    Column("herniation", "Herniation grade"),
+    _REVIEW,
+    Column("series", "Series"),
+    Column("contrast", "Contrast"),
+    Column("slice_offset_mm", "Slice distance from disc mid-height", float, "mm"),
+    Column("slice_tilt_degrees", "Slice tilt against the disc", float, "deg"),
+)
+
+
+def cell_text(cell: Cell, column: Column) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return f"{cell:.{column.decimals}f}" if column.kind is float else str(cell)
