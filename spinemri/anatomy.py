@@ -17,6 +17,9 @@ FINDINGS = VERTEBRA_FINDINGS + DISC_FINDINGS
 DISC, POSTERIOR_ELEMENT, SAC, AAP = 1, 2, 3, 4
 AXIAL_LABELS = {"Disc": DISC, "Posterior element": POSTERIOR_ELEMENT, "Thecal sac": SAC, "AAP": AAP}
 
+CORD, CSF = 1, 2
+CORD_LABELS = {"Spinal cord": CORD, "CSF": CSF}
+
 
 def findings_of(level: str) -> tuple[str, ...]:
     return DISC_FINDINGS if level in DISCS else VERTEBRA_FINDINGS

@@ -14,7 +14,7 @@ from spinemri.results.folder import check_destination, write_folder
 from spinemri.results.result import Result
 from spinemri.study.reader import read_study
 
-__all__ = ["InputError", "Models", "Result", "analyze", "canal", "demo", "segment"]
+__all__ = ["InputError", "Models", "Result", "analyze", "canal", "cord", "demo", "segment"]
 
 PathLike = str | os.PathLike[str]
 Inputs = PathLike | Sequence[PathLike]
@@ -27,7 +27,7 @@ class Options(Overrides, total=False):
 
 def analyze(inputs: Inputs, output: PathLike | None = None, **options: Unpack[Options]) -> Result:
     """Everything that the study allows. The inputs are one study; `output` is the result folder to write."""
-    return _run(Parts.SPINE | Parts.CANAL, inputs, output, options)
+    return _run(Parts.ALL, inputs, output, options)
 
 
 def segment(inputs: Inputs, output: PathLike | None = None, **options: Unpack[Options]) -> Result:
@@ -40,9 +40,14 @@ def canal(inputs: Inputs, output: PathLike | None = None, **options: Unpack[Opti
     return _run(Parts.CANAL, inputs, output, options)
 
 
+def cord(inputs: Inputs, output: PathLike | None = None, **options: Unpack[Options]) -> Result:
+    """The cord, the CSF and the conus on T2, with sizes along them."""
+    return _run(Parts.CORD, inputs, output, options)
+
+
 def demo(output: PathLike | None = None, **options: Unpack[Options]) -> Result:
     """`analyze` on the built-in synthetic study."""
-    return _run(Parts.SPINE | Parts.CANAL, demo_files(), output, options, DEMO_NOTICE)
+    return _run(Parts.ALL, demo_files(), output, options, DEMO_NOTICE)
 
 
 def _run(parts: Parts, inputs: Inputs, output: PathLike | None, options: Options, notice: str = "") -> Result:

@@ -15,6 +15,7 @@ ANALYSES = {
     "analyze": "everything that the study allows",
     "segment": "name and outline vertebrae and discs, and suggest findings",
     "canal": "measure the canal at each level that the axial series cover",
+    "cord": "outline the cord and CSF on T2, and measure along them",
 }
 
 

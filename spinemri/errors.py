@@ -6,6 +6,10 @@ class InputError(Exception):
     """Input that cannot be analysed. The message is one line for the user and names the cause."""
 
 
+class NotInStudyError(InputError):
+    """The study does not hold what a method needs. Nothing is wrong with it, and the other methods go on."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Around imports of optional packages, to say what to install."""

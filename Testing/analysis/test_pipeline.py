@@ -103,7 +103,8 @@ def test_without_a_sagittal_series_no_level_is_guessed(tmp_path, axials, models)
 def test_without_an_axial_series_the_spine_is_still_given(tmp_path, sagittal, models):
     (path,) = write_all([sagittal], tmp_path)
     result = api.analyze(path, models=models)
-    assert (list(result.segmentations), result.review) == (
+    assert result.review == []
+    assert (list(result.segmentations), result.skipped[:1]) == (
         ["spine"],
         ["there is no axial series to measure the canal on"],
     )

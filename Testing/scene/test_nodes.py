@@ -100,7 +100,7 @@ def test_a_result_becomes_nodes_and_a_saved_scene_comes_back_the_same(analysed, 
     add_result(result, first.scene)
     assert_scene_matches(first, result)
     assert first.scene.WriteToMRB(str(tmp_path / "scene.mrb"))
-    assert second.scene.ReadFromMRB(str(tmp_path / "scene.mrb"))
+    assert second.logic.OpenSlicerDataBundle(str(tmp_path / "scene.mrb"), str(tmp_path))
     assert_scene_matches(second, result)
 
 

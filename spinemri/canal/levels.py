@@ -14,7 +14,7 @@ from spinemri.geometry import Volume
 from spinemri.networks.runner import Model
 from spinemri.results.result import Row
 from spinemri.sagittal.disc_planes import DiscPlane
-from spinemri.study.series import Contrast
+from spinemri.study.series import Contrast, Series
 
 SURE_CERTAINTY = 0.9
 MAX_CLEAN_OFFSET_MM, MAX_CLEAN_TILT_DEGREES = 3.0, 15.0
@@ -25,7 +25,8 @@ MAX_AREA_DISAGREEMENT = 0.2
 @dataclass(eq=False)
 class CanalLevel:
     name: str
-    source: AxialSlice
+    source: AxialSlice  # The slice that the labels lie on.
+    series: list[Series]  # Those that were segmented.
     row: Row
     doubts: list[str]
     labels: Volume | None = None  # None where no canal was found.
@@ -35,10 +36,12 @@ class CanalLevel:
 def measure_slice(
     name: str, chosen: AxialSlice, slices: Sequence[AxialSlice], model: Model, disc: DiscPlane | None = None
 ) -> CanalLevel:
-    source, contrast, regions, doubts = _segment(chosen, partner_of(chosen, slices), model, disc.back if disc else None)
+    partner = partner_of(chosen, slices)
+    series = [item.series for item in (chosen, partner) if item]
+    source, contrast, regions, doubts = _segment(chosen, partner, model, disc.back if disc else None)
     row: Row = {"series": source.series.number, "contrast": contrast}
     if not regions:
-        return CanalLevel(name, source, row, ["no thecal sac found on the slice"])
+        return CanalLevel(name, source, series, row, ["no thecal sac found on the slice"])
     landmarks = place_landmarks(regions.labels)
     numbers, reasons = measure_level(regions.labels, landmarks)
     row |= numbers
@@ -54,7 +57,7 @@ def measure_slice(
             doubts.append(f"the slice is tilted {tilt:.0f} degrees against the disc")
         if _mismatch(regions.labels, disc) > MAX_DISC_MISMATCH_MM:
             doubts.append("the disc is not where the sagittal series shows it, so the level may be wrong")
-    return CanalLevel(name, source, row, doubts, regions.labels, landmarks)
+    return CanalLevel(name, source, series, row, doubts, regions.labels, landmarks)
 
 
 def _segment(

@@ -44,19 +44,18 @@ def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray |
         rows, columns = (min(side, SEARCH_SIDE) for side in whole.shape)
         search = Window(whole.centre, spacing, (rows, columns), PIXEL_MM)
     else:
-        search = Window(image.grid.to_index(near)[1:], spacing, WINDOW, PIXEL_MM)
+        search = _window_at(image.grid.to_index(near)[1:], spacing)
     rough = _main_parts(model(network_input(search)[None])[0].argmax(0).astype(np.uint8), PIXEL_MM**2)
     canal = np.argwhere(rough == SAC) if (rough == SAC).any() else np.argwhere(rough == AAP)
     if not canal.size:
         return None
-    window = Window(search.to_slice(canal.mean(0)), spacing, WINDOW, PIXEL_MM)
+    window = _window_at(search.to_slice(canal.mean(0)), spacing)
     return _regions(network_input(window), window, image.grid, model)
 
 
 def segment_pair(t2: Volume, t2_alone: Regions, t1: Volume, t1_alone: Regions, model: Model) -> Regions | None:
     """Both contrasts together, on the T2's grid. What each gave alone shows how far the patient moved between them."""
-    centre = np.argwhere(t2_alone.labels.voxels[0] == SAC).mean(0)
-    window = Window(centre, t2.grid.spacing[1:], WINDOW, PIXEL_MM)
+    window = _window_at(np.argwhere(t2_alone.labels.voxels[0] == SAC).mean(0), t2.grid.spacing[1:])
 
     def solid_parts(labels: np.ndarray) -> np.ndarray:
         return np.dstack([window.resample((labels == value).astype(np.float32)) for value in (DISC, POSTERIOR_ELEMENT)])
@@ -65,11 +64,16 @@ def segment_pair(t2: Volume, t2_alone: Regions, t1: Volume, t1_alone: Regions, m
     moving = solid_parts(_on_grid(t1_alone.labels, t2.grid, cv2.INTER_NEAREST))
     scores = cv2.matchTemplate(moving, fixed[MAX_SHIFT:-MAX_SHIFT, MAX_SHIFT:-MAX_SHIFT], cv2.TM_SQDIFF)
     shift = np.array(np.unravel_index(scores.argmin(), scores.shape)) - MAX_SHIFT
-    moved = replace(window, centre=centre + shift * window.step)
+    moved = replace(window, centre=window.centre + shift * window.step)
     channels = composite(
         moved.cut(_on_grid(t1, t2.grid, cv2.INTER_LINEAR), CLIP_PERCENTILE), window.cut(t2.voxels[0], CLIP_PERCENTILE)
     )
     return _regions(channels, window, t2.grid, model)
+
+
+def _window_at(pixel: np.ndarray, spacing: np.ndarray) -> Window:
+    """Snapped to a pixel's corner, so that rounding in a header cannot change the result."""
+    return Window(np.floor(pixel) + 0.5, spacing, WINDOW, PIXEL_MM)
 
 
 def _on_grid(image: Volume, grid: Grid, interpolation: int) -> np.ndarray:

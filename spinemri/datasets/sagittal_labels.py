@@ -96,7 +96,7 @@ def _from_numbered(scan: Scan) -> PartialLabels:
         for upper in present[:-1]:
             _mark_disc_between(labels, levels == upper, levels == upper + 2, upper + 1)
     else:
-        labels.allow(_distance(levels.any(0), labels.image) < 22, Tissue.BODY)
+        labels.allow(_distance(levels.max(0) > 0, labels.image) < 22, Tissue.BODY)
     for level in present:
         labels.mark(levels == level, level)
     return labels

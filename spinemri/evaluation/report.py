@@ -7,6 +7,7 @@ from spinemri.analysis.appearance import contrast_from_image
 from spinemri.datasets.manifest import Scan, read_manifest
 from spinemri.errors import InputError
 from spinemri.evaluation.axial import axial_figures
+from spinemri.evaluation.cord import cord_figures
 from spinemri.evaluation.metrics import Figures
 from spinemri.evaluation.sagittal import sagittal_figures
 from spinemri.evaluation.studies import contrast_agreement_rows
@@ -18,6 +19,7 @@ def evaluation_lines(data: Path, split: str, models: Models) -> Iterator[str]:
         raise InputError(f"the manifest lists no {split} scans")
     yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"]))
     yield from _table("Axial model: agreement with model-labelled T1 masks", axial_figures(scans, models["axial"]))
+    yield from _table("Cord", cord_figures(scans, data / "cord-extra"))
     yield from _table("Contrast from the image alone", _contrast_figures(scans, models))
     if studies := sorted(path for path in data.glob("studies/*") if path.is_dir()):
         yield "### Sac area from two contrasts\n\n| Study | Level | mm2 | mm2 | Difference |\n|---|---|---|---|---|"

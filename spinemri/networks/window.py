@@ -48,6 +48,9 @@ class Window:
     def to_slice(self, pixel: np.ndarray) -> np.ndarray:
         return self.centre + (pixel - (np.array(self.shape) - 1) / 2) * self.step
 
+    def to_window(self, pixel: np.ndarray) -> np.ndarray:
+        return (pixel - self.to_slice(np.zeros(2))) / self.step
+
     def resample(self, image: np.ndarray) -> np.ndarray:
         return cv2.warpAffine(image, self._matrix, self.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 

@@ -12,5 +12,7 @@ COLOURS = {
     "Disc": (110, 205, 160),
     "Posterior element": (230, 159, 90),
     "Thecal sac": (85, 188, 255),
+    "Spinal cord": (244, 214, 49),
+    "CSF": (85, 188, 255),
     "AAP": (238, 214, 110),
 }

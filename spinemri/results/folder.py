@@ -60,7 +60,8 @@ def _write_files(result: Result, folder: Path) -> None:
         _write_table(table, folder / f"{name}.csv")
     write_overview(result, folder / OVERVIEW)
     files = sorted(path.name for path in folder.iterdir())
-    summary = {"format_version": FORMAT_VERSION, **result.provenance, "review": result.review, "files": files}
+    summary = {"format_version": FORMAT_VERSION, **result.provenance, "review": result.review}
+    summary |= {"skipped": result.skipped, "files": files}
     (folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
 
 

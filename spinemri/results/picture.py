@@ -1,4 +1,4 @@
-"""One picture of a Result: the labelled mid-sagittal slice, and each axial level with its outlines and lines."""
+"""One picture of a Result: the labelled mid-sagittal slice, the cord, and each axial level with its lines."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from spinemri.anatomy import AXIAL_LABELS, CANAL, DISCS
 from spinemri.geometry import Grid
@@ -24,14 +25,19 @@ def write_overview(result: Result, path: Path) -> None:
     tiles = [
         _axial_tile(result.segmentations[name], points, rows[name.removeprefix("canal-")])
         for name, points in result.landmarks.items()
+        if name.startswith("canal-")
     ]
     panels = [_sagittal_panel(result.segmentations["spine"])] if "spine" in result.segmentations else []
+    if "cord" in result.segmentations:
+        panels.append(_cord_panel(result.segmentations["cord"], result.landmarks.get("cord", {})))
     if tiles:
         down = min(len(tiles), 2) if panels or len(tiles) <= 8 else math.isqrt(len(tiles))
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % down)
-        panels.append(np.vstack([np.hstack(row) for row in np.split(np.array(tiles), down)]))
+        across = len(tiles) // down
+        panels.append(np.vstack([np.hstack(tiles[start : start + across]) for start in range(0, len(tiles), across)]))
     height = max(map(len, panels)) + 30
     picture = np.hstack([np.pad(panel, ((0, height - len(panel)), (0, 0), (0, 0))) for panel in panels])
+    picture = np.pad(picture, ((0, 0), (0, max(TILE - picture.shape[1], 0)), (0, 0)))
     _text(picture, result.provenance["notice"], (8, height - 10), AMBER, 0.42)
     path.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
 
@@ -58,7 +64,7 @@ class _View:
         return cls(picture, shown, window, segmentation.image.grid)
 
     def pixel(self, point: np.ndarray) -> tuple[int, int]:
-        row, column = (self.grid.to_index(point)[1:] - self.window.to_slice(np.zeros(2))) / self.window.step
+        row, column = self.window.to_window(self.grid.to_index(point)[1:])
         return round(column), round(row)
 
 
@@ -88,6 +94,25 @@ def _sagittal_panel(spine: Segmentation) -> np.ndarray:
                 )
             else:
                 _text(view.picture, name, (columns.mean() - 6 * len(name), rows.mean() + 7), COLOURS[name], 0.65)
+    return view.picture
+
+
+def _cord_panel(cord: Segmentation, points: dict[str, np.ndarray]) -> np.ndarray:
+    """A sagittal cut that bends sideways with the cord."""
+    labels, spacing = _labels_as_viewed(cord), cord.image.grid.spacing
+    weights = (labels > 0).sum(1) + 20 * (labels == cord.segments.get("Spinal cord")).sum(1)
+    rows = np.flatnonzero(weights.any(1))
+    sideways = np.interp(range(len(labels)), rows, weights[rows] @ np.arange(labels.shape[2]) / weights[rows].sum(1))
+    cut = (np.arange(len(labels)), slice(None), ndimage.gaussian_filter1d(sideways, 4 / spacing[0]).round().astype(int))
+    filled = np.argwhere(labels.any(2))
+    size = np.maximum(np.ptp(filled, axis=0) * spacing[:2] + 30, (120, 0))
+    shape = (HEIGHT, round(HEIGHT * size[1] / size[0]))
+    window = Window((filled.min(0) + filled.max(0)) / 2, spacing[:2], shape, size[0] / HEIGHT)
+    view = _View.draw(cord, cord.image.voxels[cut], labels[cut], window)
+    for name, point in points.items():
+        row, column = window.to_window(view.grid.to_index(point)[:2])
+        cv2.circle(view.picture, (round(column), round(row)), 3, RED, cv2.FILLED, cv2.LINE_AA)
+        _text(view.picture, name, (column + 10, row + 5), RED)
     return view.picture
 
 

@@ -41,4 +41,5 @@ class Result:
     landmarks: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
     review: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # Parts that the study does not allow, and why.
     provenance: dict[str, Any] = field(default_factory=dict)

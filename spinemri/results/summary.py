@@ -33,6 +33,10 @@ def summary_lines(result: Result) -> Iterator[str]:
         yield ""
         yield from _canal_lines(canal)
         yield "Lengths in mm. Canal AP runs from bone to disc, with epidural fat; a foramen is the axial gap."
+    if cord := result.tables.get("cord"):
+        yield ""
+        yield from _cord_lines(cord, has_conus="cord" in result.landmarks)
+    yield from (f"\nSkipped: {reason}" for reason in result.skipped)
     if result.review:
         yield "\nNeeds review:"
         yield from (f"  {reason}" for reason in result.review)
@@ -47,8 +51,24 @@ def _series_line(series: dict[str, Any]) -> str:
     if series["stacks"] > 1:
         parts[-1] += f" in {series['stacks']} stacks"
     if series["used_for"]:
-        parts.append(f"used for {' and '.join(series['used_for'])}")
+        parts.append(f"used for {', '.join(series['used_for'])}")
     return f"Series {series['series']}: {', '.join(parts)}"
+
+
+def _cord_lines(table: Table, has_conus: bool) -> Iterator[str]:
+    rows = [row for row in table.rows if row.get("cord_area_mm2")]
+    conus = (
+        f"conus at {rows[-1]['level']}"
+        if has_conus and rows and rows[-1]["level"]
+        else "conus found"
+        if has_conus
+        else "no conus"
+    )
+    yield f"Cord: measured on {len(rows)} slices; {conus}"
+    for level, row in {row["level"]: row for row in rows if row.get("level_cord_area_z") is not None}.items():
+        yield f"{level:<11}{row['level_cord_area_mm2']:.0f} mm2, z = {row['level_cord_area_z']:.1f}"
+    if any("too thick" in str(row["review"]) for row in rows):
+        yield "The slices are too thick for its area and width."
 
 
 def _canal_lines(table: Table) -> Iterator[str]:

@@ -27,6 +27,23 @@ CANAL_COLUMNS = (
     Column("slice_tilt_degrees", "Slice tilt against the disc", float, "deg"),
 )
 
+_SIZES = (("area_mm2", "area", "mm2"), ("ap_mm", "AP diameter", "mm"), ("transverse_mm", "transverse diameter", "mm"))
+_CORD_SIZES = [(f"{part}_{key}", f"{part} {title}", unit) for part in ("cord", "canal") for key, title, unit in _SIZES]
+CORD_COLUMNS = (
+    Column("slice", "Slice, from the head", float, decimals=0),
+    _LEVEL,
+    Column("distance_mm", "Distance along the centreline", float, "mm", decimals=0),
+    *(Column(key, title[0].upper() + title[1:], float, unit) for key, title, unit in _CORD_SIZES),
+    _REVIEW,
+    *(Column(f"level_{key}", f"Level's mean {title}", float, unit) for key, title, unit in _CORD_SIZES),
+    *(
+        Column(f"level_cord_{key.rsplit('_', 1)[0]}_z", f"Level's cord {title}, z-score", float)
+        for key, title, _ in _SIZES
+    ),
+    Column("tilt_degrees", "Centreline tilt against the slice", float, "deg"),
+    *(Column(f"{axis}_mm", f"Centreline {axis}, LPS", float, "mm") for axis in "xyz"),
+)
+
 
 def cell_text(cell: Cell, column: Column) -> str:
     if cell is None:

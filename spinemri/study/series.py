@@ -85,7 +85,7 @@ class Stack:
             if index in self._slices:
                 return self._slices[index]
             gaps = np.abs(present - index)
-            return np.mean([self._slices[near] for near in present[gaps == gaps.min()]], 0, dtype=np.float32)
+            return np.array([self._slices[near] for near in present[gaps == gaps.min()]], np.float32).mean(0)
 
         return Volume(np.stack([filled(index) for index in range(self.grid.shape[0])]), self.grid)
 

@@ -38,7 +38,7 @@ class LabelCompleter:
             if source not in self.predictions:
                 self.predictions[source] = self._predict(source, labels)
             if (predicted := self.predictions[source]) is not None:
-                _fill(labels, predicted)
+                _fill(labels, predicted, canal_is_clear=source.contrast == "T2")
         return labels
 
     def _predict(self, scan: Scan, labels: PartialLabels) -> np.ndarray | None:
@@ -54,7 +54,7 @@ class LabelCompleter:
         return predicted if trusted else None
 
 
-def _fill(labels: PartialLabels, predicted: np.ndarray) -> None:
+def _fill(labels: PartialLabels, predicted: np.ndarray, canal_is_clear: bool) -> None:
     tissue = _TISSUE_OF_LABEL[predicted]
     # Edges stay unknown, so that they are learned from people's outlines alone.
     side = 2 * max(round(UNSURE_EDGE_MM / labels.image.grid.spacing[1] - 0.5), 1) + 1
@@ -65,7 +65,9 @@ def _fill(labels: PartialLabels, predicted: np.ndarray) -> None:
     inner[:, top] &= predicted[:, top] > 0
     if not (predicted == SPINE_LABELS["S1"]).any():
         inner[:, found[-1] :] = False
+    if not canal_is_clear:  # Canal that the model missed is not taught as background.
+        tissue[tissue == Tissue.OTHER] |= np.uint8(Tissue.CANAL)
     fill = inner & (labels.possible & tissue > 0) & (labels.possible != tissue)
-    labels.possible[fill] = tissue[fill]
+    labels.possible[fill] &= tissue[fill]
     named = fill & (tissue & int(Tissue.BODY | Tissue.DISC) > 0)
     labels.levels[named] = predicted[named]

@@ -89,7 +89,7 @@ RECIPES = {
         TEXT_GUIDED,
         {"sudirman-sagittal": 0.33, "spider-space": 0.16, "chu": 0.14, "myosegmentum": 0.08, "tianchi": 0.16}
         | {"spider-slices": 0.09, "ribeirao": 0.01, **_NO_SPINE},
-        Schedule(steps=4400, batch_size=5, learning_rate=7e-4, seed=1),
+        Schedule(steps=4000, batch_size=5, learning_rate=7e-4, seed=1),
         sagittal_loss,
         _prepare_sagittal,
         f"the labeller, which also completes the labels; its image encoder is from channels of {IMAGE_DONOR}, "

@@ -1,0 +1,100 @@
+"""The cord and CSF, on the T2 series that shows them best."""
+
+from itertools import groupby
+
+import numpy as np
+
+from spinemri.analysis.work import Work
+from spinemri.anatomy import CANAL, CORD_LABELS, CSF, SPINE_LABELS
+from spinemri.cord.kseg import CORD_VIEW, Cord, segment_cord
+from spinemri.cord.levels import level_at, level_summary
+from spinemri.cord.shape import MAX_VOXEL_MM, measure_slices
+from spinemri.errors import InputError, NotInStudyError
+from spinemri.geometry import Plane, Volume
+from spinemri.results.result import Row, Table
+from spinemri.results.tables import CORD_COLUMNS
+from spinemri.study.series import Contrast, Series, Stack
+
+MIN_EXTENT_MM = 11  # The slices must span the cord's width, or as much of its length.
+USUAL_CONUS_LEVELS = ("T11", "T12", "L1", "L2")
+BRIGHT_CSF = (Contrast.T2, None, Contrast.FAT_SUPPRESSED)  # In order of preference.
+
+
+def add_cord(work: Work) -> None:
+    series, stack, image, cord = _find_cord(work)
+    discs = work.levels.discs if work.levels else []
+    if work.levels and work.levels.series is series:
+        spine = work.levels.spine.labels.reordered(image.grid.directions).voxels
+        cord.labels.voxels[(cord.labels.voxels == CSF) & (spine > 0) & (spine != SPINE_LABELS[CANAL])] = 0
+    work.use(series, "cord")
+    work.add_segmentation("cord", stack, image, cord.labels, CORD_LABELS)
+
+    rows: list[Row] = []
+    for index, row in measure_slices(cord.labels).items():
+        doubts = [row["review"], *(reason for reason, where in cord.doubts.items() if where[index])]
+        level = level_at(np.array([row[key] for key in ("x_mm", "y_mm", "z_mm")]), discs)
+        rows.append(row | {"slice": index + 1, "level": level, "review": "; ".join(map(str, filter(None, doubts)))})
+    fine = image.grid.spacing[1:].max() <= MAX_VOXEL_MM
+    for name, run in groupby(rows, key=lambda row: row["level"]):
+        members = list(run)
+        summary = level_summary(str(name), members, with_z_scores=fine) if name else {}
+        for row in members:
+            row |= summary
+    work.result.tables["cord"] = Table(CORD_COLUMNS, rows)
+
+    review = work.result.review
+    if any("no CSF" in str(row["review"]) for row in rows):
+        review.append("cord: on some slices there is no CSF around it, and its outline is uncertain")
+    if cord.lost:
+        review.append("cord: it could not be followed to a conus or to the end of the image")
+    if cord.conus is not None:
+        work.result.landmarks["cord"] = {"Conus": cord.conus}
+        if (level := level_at(cord.conus, discs)) not in (*USUAL_CONUS_LEVELS, None):
+            review.append(f"cord: the conus is placed at {level}, which is unusual")
+
+
+def _find_cord(work: Work) -> tuple[Series, Stack, Volume, Cord]:
+    failure = None
+    for series, stack in _candidates(work):
+        image = stack.viewed(stack.volume(), series.plane or Plane.SAGITTAL)
+        image = image.reordered(CORD_VIEW, keep_slices=series.plane == Plane.AXIAL and not stack.can_be_recut)
+        try:
+            return series, stack, image, segment_cord(image, _guide(work))
+        except InputError as error:
+            failure = failure or error
+    assert failure
+    raise failure
+
+
+def _candidates(work: Work) -> list[tuple[Series, Stack]]:
+    """3D before thick slices, and sagittal before axial. Of axial stacks at several angles, the highest."""
+    every = list(dict.fromkeys([*work.selection.sagittal, *work.selection.axial]))
+    bright = [series for series in every if series.contrast in BRIGHT_CSF]
+    if not bright:
+        others = " and ".join(dict.fromkeys(str(series.contrast) for series in every))
+        raise NotInStudyError(f"the cord needs a T2 series{f', and the study has only {others}' if others else ''}")
+    stacks = [
+        (
+            series,
+            max(series.stacks, key=lambda stack: stack.grid.centre[2])
+            if series.plane == Plane.AXIAL
+            else series.main_stack,
+        )
+        for series in bright
+    ]
+    stacks = [
+        (series, stack) for series, stack in stacks if len(stack.present) * stack.grid.spacing[0] >= MIN_EXTENT_MM
+    ]
+    if not stacks:
+        raise NotInStudyError("the T2 series has too few slices for the cord")
+    return sorted(stacks, key=lambda pair: (BRIGHT_CSF.index(pair[0].contrast), pair[1].grid.spacing[0] > MAX_VOXEL_MM))
+
+
+def _guide(work: Work) -> np.ndarray | None:
+    """The centre of the sagittal model's canal on every fourth row."""
+    if not work.levels:
+        return None
+    labels = work.levels.spine.labels
+    canal = labels.voxels[:, ::4] == SPINE_LABELS[CANAL]
+    points = [np.insert(np.argwhere(canal[:, row]).mean(0), 1, 4 * row) for row in np.flatnonzero(canal.any((0, 2)))]
+    return labels.grid.to_patient(points) if points else None

@@ -1,0 +1,43 @@
+"""Levels and findings, from the best sagittal series."""
+
+from spinemri.analysis.work import Levels, Work
+from spinemri.anatomy import SPINE_LABELS
+from spinemri.errors import InputError, NotInStudyError
+from spinemri.geometry import Plane
+from spinemri.results.result import Table
+from spinemri.results.tables import FINDING_COLUMNS
+from spinemri.sagittal.disc_planes import disc_planes
+from spinemri.sagittal.findings import finding_rows
+from spinemri.sagittal.prediction import NoSpineError
+from spinemri.sagittal.segmenter import segment_spine
+
+
+def find_levels(work: Work) -> None:
+    """In the best series that shows a lumbar spine: a study may hold the neck as well."""
+    failure: InputError = NotInStudyError("there is no sagittal series to name the levels")
+    for series in work.selection.sagittal:
+        stack = series.main_stack
+        image = stack.viewed(stack.volume(), Plane.SAGITTAL)
+        try:
+            spine = segment_spine(image, work.models["sagittal"])
+        except NoSpineError as error:
+            failure = error
+            continue
+        work.levels = Levels(series, image, spine, disc_planes(spine.labels))
+        work.use(series, "levels")
+        work.result.review += spine.review
+        if len(series.stacks) > 1:
+            count = len(stack.present)
+            work.result.review.append(
+                f"{series}: the slices are uneven in spacing or angle, and only {count} were used"
+            )
+        return
+    raise failure
+
+
+def add_spine(work: Work) -> None:
+    assert work.levels
+    series, spine = work.levels.series, work.levels.spine
+    work.add_segmentation("spine", series.main_stack, work.levels.image, spine.labels, SPINE_LABELS)
+    rows = finding_rows(spine.finding_scores, work.models["sagittal"].card["findings"], series.contrast)
+    work.result.tables["findings"] = Table(FINDING_COLUMNS, list(rows))

@@ -1,0 +1,44 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spinemri.analysis.selection import Selection
+from spinemri.geometry import Volume
+from spinemri.networks.runner import Models
+from spinemri.results.result import Result, Segmentation
+from spinemri.sagittal.disc_planes import DiscPlane
+from spinemri.sagittal.segmenter import Spine
+from spinemri.study.series import Series, Stack
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The spine as found on one series, from which the other methods take their names."""
+
+    series: Series
+    image: Volume
+    spine: Spine
+    discs: list[DiscPlane]
+
+
+@dataclass(eq=False)
+class Work:
+    """One study's analysis as it goes."""
+
+    selection: Selection
+    models: Models
+    levels: Levels | None = None
+    result: Result = field(default_factory=Result)
+    used: dict[Series, list[str]] = field(default_factory=dict)
+
+    def use(self, series: Series, purpose: str) -> None:
+        if purpose not in (purposes := self.used.setdefault(series, [])):
+            purposes.append(purpose)
+
+    def add_segmentation(
+        self, name: str, stack: Stack, image: Volume, labels: Volume, names: Mapping[str, int]
+    ) -> None:
+        present = np.unique(labels.voxels[labels.voxels > 0])
+        segments = {segment: value for segment, value in names.items() if value in present}
+        self.result.segmentations[name] = Segmentation(stack.as_stored(labels), segments, image)
