@@ -43,7 +43,7 @@ BAD_INPUTS = {
     "truncated or not an image": lambda sagittal, axial, folder: truncate(
         write_volume(sagittal, folder / "a.mha"), 0.6
     ),
-    "damaged or truncated": lambda sagittal, axial, folder: truncate(save(dicom_series([sagittal], 1), folder)[0], 0.6),
+    "damaged, truncated": lambda sagittal, axial, folder: truncate(save(dicom_series([sagittal], 1), folder)[0], 0.6),
     "field of view": lambda sagittal, axial, folder: write_volume(
         Volume(sagittal.voxels, Grid.from_steps(sagittal.grid.shape, sagittal.grid.steps / 1000)), folder / "a.nrrd"
     ),

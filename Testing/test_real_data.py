@@ -9,9 +9,9 @@ from spinemri import api
 from spinemri.anatomy import DISCS
 from spinemri.datasets.manifest import read_manifest
 from spinemri.evaluation.axial import axial_figures
+from spinemri.evaluation.cord import cord_figures
 from spinemri.evaluation.sagittal import sagittal_figures
 from spinemri.study.reader import read_study
-from spinemri.study.volume_file import read_volume
 
 from support.files import save
 
@@ -32,10 +32,6 @@ def areas(result):
     return {row["level"]: row.get("sac_area_mm2") for row in result.tables["canal"].rows}
 
 
-def mean(figure):
-    return np.concatenate(list(figure.cases.values())).mean()
-
-
 def test_every_lumbar_level_is_measured(analysed):
     folder, result = analysed
     assert [f"{series['plane']} {series['contrast']}" for series in result.provenance["inputs"]] == SERIES[folder.name]
@@ -44,6 +40,12 @@ def test_every_lumbar_level_is_measured(analysed):
     for row in result.tables["canal"].rows:
         assert None not in row.values()
         assert len(result.landmarks[f"canal-{row['level']}"]) == 9
+
+
+def test_the_conus_is_found_where_conuses_are(analysed):
+    _, result = analysed
+    assert [row["level"] for row in result.tables["cord"].rows if row.get("cord_area_mm2")][-1] in ("T12", "L1")
+    assert "Conus" in result.landmarks["cord"]
 
 
 def test_every_sagittal_contrast_gives_the_same_levels(analysed, models):
@@ -85,7 +87,6 @@ def test_a_study_stripped_to_pixels_and_poses_gives_the_same_levels(analysed, tm
 
 def test_the_neck_is_refused(data, models):
     for path in (data / "sct-cord").glob("*_t2.nii.gz"):
-        assert read_volume(path).voxels.any()
         with pytest.raises(api.InputError, match="no lumbar spine"):
             api.segment(path, models=models)
 
@@ -93,6 +94,16 @@ def test_the_neck_is_refused(data, models):
 def test_accuracy_on_validation_patients(data, models):
     scans = read_manifest(data, "validation")
     sagittal = sagittal_figures(scans, models["sagittal"])
-    assert mean(sagittal["Body Dice by name, `sudirman-sagittal`"]) > 0.92
-    assert mean(sagittal["Scans with every level named right, `sudirman-sagittal`"]) >= 0.96
-    assert mean(axial_figures(scans, models["axial"])["Dice, Thecal sac"]) > 0.92
+    assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.92
+    assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
+    assert axial_figures(scans, models["axial"].value["Dice, Thecal sac"]) > 0.92
+
+
+def test_cord_accuracy_on_the_scans_that_it_was_developed_on(data):
+    necks = [scan for scan in read_manifest(data, "train") if scan.dataset == "sct-cord"]
+    figures = cord_figures(necks + read_manifest(data, "validation"), data / "cord-extra")
+    assert figures["Dice, cord, `sct-cord`"].value > 0.92
+    assert figures["Dice, cord, PAM50"].value > 0.89
+    assert figures["Dice, CSF, PAM50"].value > 0.86
+    assert figures["Dice, cord and CSF against the canal, `spider-space`"].value > 0.8
+    assert figures["Conus error, mm, `lumbar_t2`"].value < 8

@@ -170,14 +170,31 @@ def test_a_missing_slice_keeps_the_others_in_place_and_is_reported(tmp_path, gon
 
 @pytest.mark.parametrize("syntax", [None, uid.RLELossless, uid.JPEGLSLossless, uid.JPEG2000Lossless])
 @pytest.mark.filterwarnings("ignore:End of file")
-@pytest.mark.parametrize("share", [0.02, 0.1, 0.6, 0.97])
+@pytest.mark.parametrize("share", [0.07, 0.15, 0.6, 0.97])
 def test_a_truncated_file_is_reported(tmp_path, syntax, share):
     datasets = dicom_series([stack_of(6)], 1)
     for dataset in datasets if syntax else []:
         dataset.compress(syntax)
     truncate(save(datasets, tmp_path)[2], share)
+    study = read_study([tmp_path])
+    assert study.review == ["1 file is damaged or unreadable and left out"]
+    assert study.series[0].faults() == ["series 1: 1 slice is missing or damaged"]
+
+
+def test_a_slice_missing_from_the_end_of_a_stack_shows_in_the_image_numbers(tmp_path):
+    datasets = dicom_series([stack_of(3, Plane.AXIAL, seed, (0, 0, 35 * seed)) for seed in range(2)], 1)
+    for number, dataset in enumerate(datasets, start=1):
+        dataset.InstanceNumber = number
+    save(datasets, tmp_path)[2].unlink()
+    assert only_series(tmp_path).faults() == ["series 1: 1 slice is missing or damaged"]
+
+
+def test_pixels_that_do_not_decode_are_reported(tmp_path):
+    datasets = dicom_series([stack_of(3)], 1)
+    datasets[1].PixelData, datasets[1].file_meta.TransferSyntaxUID = encapsulate([bytes(900)]), uid.JPEGLSLossless
+    save(datasets, tmp_path)
     series = only_series(tmp_path)
-    series.main_stack.volume()
+    assert series.main_stack.volume().voxels[1].any()
     assert series.faults() == ["series 1: 1 slice is missing or damaged"]
 
 

@@ -11,7 +11,7 @@ from spinemri.cli import main
 from spinemri.datasets.manifest import read_manifest
 from spinemri.datasets.sagittal_labels import Tissue, partial_labels
 from spinemri.networks.prompts import PROMPTS
-from spinemri.networks.runner import Models
+from spinemri.networks.runner import Model
 from spinemri.training.labelling import LabelCompleter
 from spinemri.training.loop import CHECKPOINT_EVERY, Schedule, fit
 from spinemri.training.losses import sagittal_loss
@@ -64,12 +64,12 @@ def test_an_interrupted_run_ends_like_an_unbroken_one(tmp_path):
 
 
 def test_train_writes_a_model_folder_that_runs(small_data, tmp_path):
-    command = ["train", "axial", str(small_data), "-o", str(tmp_path / "models"), "--steps", "2"]
+    command = ["train", "axial-base", str(small_data), "-o", str(tmp_path / "models"), "--steps", "2"]
     assert main(command) == 0
-    assert Models(tmp_path / "models")["axial"](np.ones((1, 3, 64, 96))).shape == (1, 5, 64, 96)
-    card = json.loads((tmp_path / "models/axial/card.json").read_text())
+    assert Model(tmp_path / "models/axial-base")(np.ones((1, 3, 64, 96))).shape == (1, 5, 64, 96)
+    card = json.loads((tmp_path / "models/axial-base/card.json").read_text())
     assert (card["recipe"]["steps"], card["data"]["sudirman-axial"]["patients"]) == (2, 1)
-    assert b"site-packages" not in (tmp_path / "models/axial/graph.onnx").read_bytes()
+    assert b"site-packages" not in (tmp_path / "models/axial-base/graph.onnx").read_bytes()
     assert main(command) == 2
 
 

@@ -44,7 +44,8 @@ def _named_levels(work: Work) -> list[CanalLevel]:
 
 
 def _unnamed_levels(work: Work) -> list[CanalLevel]:
-    slices = axial_slices(work.selection.axial)
+    # A 3D volume that was searched for the lumbar spine in vain is of some other region.
+    slices = axial_slices(series for series in work.selection.axial if series not in work.selection.sagittal)
     positions = enumerate(every_position(slices), start=1)
     levels = [measure_slice(f"slice-{number}", source, slices, work.models["axial"]) for number, source in positions]
     for level in levels:

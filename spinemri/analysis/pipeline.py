@@ -45,7 +45,7 @@ def analyse_study(study: Study, parts: Parts, overrides: Overrides, models: Mode
         if all(series.localiser for series in study.series):
             raise InputError("no usable series: the study holds only localisers")
         raise InputError("; ".join([*(rejected or faults or result.skipped), *study.review]))
-    gaps = [fault for series in dict.fromkeys([*work.used, *work.selection.axial]) for fault in series.faults()]
+    gaps = [fault for series in study.series if not series.localiser for fault in series.faults()]
     result.review = [*study.review, *rejected, *gaps, *faults, *result.review]
     result.provenance = provenance(study, work.used, models)
     return result

@@ -1,7 +1,6 @@
-"""The nine landmarks of Natalia et al. 2020, placed on the regions of one axial slice."""
+"""The nine landmarks, placed on the regions of one axial slice."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
 from spinemri.canal.outlines import Outlines
@@ -35,7 +34,7 @@ def place_landmarks(labels: Volume) -> dict[str, np.ndarray]:
 def _shortest_gap(disc: np.ndarray, bone: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if not (len(disc) and len(bone)):
         return None
-    distances = cdist(disc, bone)
+    distances = np.hypot(disc[:, None, 0] - bone[:, 0], disc[:, None, 1] - bone[:, 1])
     top, bottom = np.unravel_index(distances.argmin(), distances.shape)
     return (disc[top], bone[bottom]) if distances[top, bottom] <= MAX_FORAMEN_MM else None
 

@@ -1,5 +1,7 @@
 """The circular Hough transform on each slice, and the one smooth path through its votes."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -36,7 +38,7 @@ def best_path(scores: np.ndarray, step_cost: float, max_step: int) -> np.ndarray
     costs = (step_cost * moves**2).astype(np.float32)
     totals = np.pad(scores.astype(np.float32), ((0, 0), (max_step,) * 2, (max_step,) * 2), constant_values=-np.inf)
     rows, columns = scores.shape[1:]
-    for before, total in zip(totals, totals[1:], strict=False):
+    for before, total in pairwise(totals):
         reached = np.max([before[start : start + rows] - cost for start, cost in enumerate(costs)], 0)
         reached = np.max([reached[:, start : start + columns] - cost for start, cost in enumerate(costs)], 0)
         total[max_step:-max_step, max_step:-max_step] += reached

@@ -38,7 +38,7 @@ def best_run(evidence: np.ndarray) -> tuple[slice, float]:
 def canal_extent(sections: Sections, canal: Tube, in_image: slice) -> slice:
     """The canal is lined with CSF, is centred on the line, and looks the same a little above and below."""
     image = ndimage.gaussian_filter1d(np.clip(sections.brightness[:, ::2, ::2], 0, 1), 1.5, axis=0)
-    lining = _mean(image, sections.in_view[:, ::2, ::2] & (np.abs(canal.section_depths(2) - 1.5) < 1))
+    lining = _mean(image, sections.in_view[:, ::2, ::2] & (np.abs(canal.section_depths[:, ::2, ::2] - 1.5) < 1))
     pattern = image[:, CENTRAL[::2, ::2]]
     pattern = pattern - pattern.mean(1, keepdims=True)
     pattern = np.pad(pattern / (np.linalg.norm(pattern, axis=1, keepdims=True) + 1e-6), ((4, 4), (0, 0)), mode="edge")
@@ -57,7 +57,7 @@ def canal_extent(sections: Sections, canal: Tube, in_image: slice) -> slice:
 
 def cord_extent(sections: Sections, canal: Tube, core: Tube, places: slice) -> CordExtent:
     """The cord is even inside, with CSF beside and behind it. The roots below are speckled, and sink to the back."""
-    radii, depths = CORD_RADII[::2], canal.section_depths() - WALL_MM / 2
+    radii, depths = CORD_RADII[::2], canal.section_depths - WALL_MM / 2
     profiles = along_rays(sections.brightness, core.centroids, radii)
     level = np.percentile(profiles[..., :4], 75, axis=(1, 2))[:, None]
     brightest = np.where(along_rays(depths, core.centroids, radii) > 0, profiles, -1)[..., 4:].max(2)

@@ -32,7 +32,7 @@ def canal_wall(sections: Sections) -> Tube:
 
 def cord_surface(sections: Sections, canal: Tube) -> Tube:
     """The dark core of the canal. Below the conus that is a bundle of roots."""
-    depths = canal.section_depths() - WALL_MM / 2
+    depths = canal.section_depths - WALL_MM / 2
     image = ndimage.gaussian_filter1d(np.minimum(sections.brightness, 1.2), 1.0, axis=0)
     coarse = image[:, ::2, ::2]
     darkness = 1 - ndimage.uniform_filter(np.clip(coarse, 0.25, 1), (1, 3, 3))

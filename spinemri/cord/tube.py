@@ -1,7 +1,10 @@
 """A tube along a centreline, as one closed outline in each section, and how such outlines are fitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -38,34 +41,30 @@ class Tube:
         before, after = self.radii[places, ray], self.radii[places, ray + 1]
         return before + (turn - ray) * (after - before) - np.hypot(back, left)
 
-    def section_depths(self, stride: int = 1) -> np.ndarray:
-        pixels = np.stack(np.meshgrid(OFFSETS_MM[::stride], OFFSETS_MM[::stride], indexing="ij"), -1)
-        return self.depth(np.arange(len(self.radii))[:, None, None], pixels)
+    @cached_property
+    def section_depths(self) -> np.ndarray:
+        pixels = np.stack(np.meshgrid(OFFSETS_MM, OFFSETS_MM, indexing="ij"), -1)
+        return self.depth(np.arange(len(self.radii))[:, None, None], pixels).astype(np.float32)
 
 
 def along_rays(sections: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Values (place, ray, radius), outward from each section's centre."""
-    pixels = (centres[:, None, None] + RAYS[:, None] * radii[..., None] - OFFSETS_MM[0]) / PIXEL_MM
-    places = np.broadcast_to(np.arange(len(centres))[:, None, None], pixels.shape[:3])
-    return ndimage.map_coordinates(
-        sections.astype(np.float32, copy=False),
-        [places, pixels[..., 0], pixels[..., 1]],
-        np.float32,
-        order=1,
-        mode="nearest",
-    )
+    offsets = (centres[:, None, None, ::-1] - OFFSETS_MM[0]).astype(np.float32)
+    pixels = (offsets + (RAYS[:, None, ::-1] * radii[..., None]).astype(np.float32)) / np.float32(PIXEL_MM)
+    pairs = zip(sections.astype(np.float32, copy=False), pixels, strict=True)
+    return np.stack([cv2.remap(image, at, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for image, at in pairs])
 
 
 def best_outlines(scores: np.ndarray, step_cost: float, max_step: int = 3) -> np.ndarray:
     """For scores (place, ray, radius), the radius index on each ray of each place's best smooth outline."""
-    count, rays, size = scores.shape
+    _, rays, size = scores.shape
     moves = np.arange(-max_step, max_step + 1)
     costs = (step_cost * moves**2).astype(np.float32)
     # Two turns, of which the middle is kept, so that the outline closes.
     totals = np.pad(
         np.tile(np.moveaxis(scores, 1, 0), (2, 1, 1)), ((0, 0), (0, 0), (max_step,) * 2), constant_values=-np.inf
     )
-    for before, total in zip(totals, totals[1:], strict=False):
+    for before, total in pairwise(totals):
         total[:, max_step:-max_step] += np.max(
             [before[:, start : start + size] - cost for start, cost in enumerate(costs)], 0
         )

@@ -32,16 +32,20 @@ class Figure:
     def add(self, patient: str, case: float | Sequence[float]) -> None:
         self.cases.setdefault(patient, []).append(case)
 
+    @property
+    def value(self) -> float:
+        return float(self.statistic(np.concatenate(list(self.cases.values()), dtype=float)))
+
     def table_row(self) -> str:
         patients = [np.array(cases, float) for cases in self.cases.values()]
-        value, interval = self.statistic(np.concatenate(patients)), ""
+        interval = ""
         if len(patients) >= MIN_PATIENTS_FOR_INTERVAL:
             draws = np.random.default_rng(0).integers(len(patients), size=(RESAMPLES, len(patients)))
             values = [self.statistic(np.concatenate([patients[index] for index in draw])) for draw in draws]
             if np.isfinite(values).any() and np.nanmin(values) < np.nanmax(values):
                 interval = " to ".join(map(self.pattern.format, np.nanpercentile(values, [2.5, 97.5])))
         cases = sum(map(len, patients))
-        return f"| {self.title} | {self.pattern.format(value)} | {interval} | {len(patients)} | {cases} |"
+        return f"| {self.title} | {self.pattern.format(self.value)} | {interval} | {len(patients)} | {cases} |"
 
 
 class Figures(dict[str, Figure]):

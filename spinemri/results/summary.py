@@ -33,6 +33,7 @@ def summary_lines(result: Result) -> Iterator[str]:
         yield ""
         yield from _canal_lines(canal)
         yield "Lengths in mm. Canal AP runs from bone to disc, with epidural fat; a foramen is the axial gap."
+        yield "The herniation grade is the disc margin's shape alone, and has not been checked against radiologists."
     if cord := result.tables.get("cord"):
         yield ""
         yield from _cord_lines(cord, has_conus="cord" in result.landmarks)

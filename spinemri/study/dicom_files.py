@@ -12,18 +12,16 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom.multival import MultiValue
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from spinemri.geometry import unit
 from spinemri.study.contrast import SequenceTags
 
 _MR_CLASSES = ("1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1", "1.2.840.10008.5.1.4.1.1.4.4")
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 _CT_CLASSES = ("1.2.840.10008.5.1.4.1.1.2", "1.2.840.10008.5.1.4.1.1.2.1", "1.2.840.10008.5.1.4.1.1.2.2")
 
 warnings.filterwarnings("ignore", module="pydicom")  # Its warnings quote paths and values, names among them.
-
-
-class DamagedFileError(Exception):
-    pass
 
 
 class PixelFile:
@@ -39,20 +37,9 @@ class PixelFile:
     @cached_property
     def _frames(self) -> np.ndarray:
         try:
-            if _is_complete(self.path):
-                return sitk.GetArrayFromImage(sitk.ReadImage(self.path, imageIO="GDCMImageIO"))
+            return sitk.GetArrayFromImage(sitk.ReadImage(self.path, imageIO="GDCMImageIO"))
         except RuntimeError:
-            pass
-        return np.empty(0)
-
-
-def _is_complete(path: Path) -> bool:
-    """GDCM pads truncated pixel data with zeros, so that is checked first."""
-    try:
-        pixels: Any = pydicom.dcmread(path, force=True, specific_tags=["PixelData"]).get_item("PixelData")
-        return pixels.length in (len(pixels.value), 0xFFFFFFFF)
-    except Exception:  # pydicom raises errors of many kinds on broken files.
-        return False
+            return np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +47,7 @@ class Frame:
     file: PixelFile
     index: int
     instance: str
+    instance_number: float | None
     patient_id: str
     patient_name: str
     study: str
@@ -81,22 +69,23 @@ class Frame:
         return pixels if pixels is not None and pixels.shape == self.shape else None
 
 
-def is_dicom(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(132)
-    return start[128:] == b"DICM" or start[:2] == b"\x08\x00"  # Old files have no preamble.
-
-
-def read_frames(path: Path) -> list[Frame]:
-    """The frames of a DICOM file that are grey images with a pose. Reports and the like have none."""
+def read_frames(path: Path) -> list[Frame] | None:
+    """The frames of a DICOM file that are grey images with a pose; reports and the like have none. None if damaged."""
     try:
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-        frames = list(_frames(header, PixelFile(path)))
-    except Exception as error:  # pydicom raises errors of many kinds on broken files.
-        raise DamagedFileError from error
-    if not frames and "Rows" not in header and _storage_class(header) in (*_MR_CLASSES, ""):
-        raise DamagedFileError
-    return frames
+        header = pydicom.dcmread(path, defer_size="16 KB", force=True)
+        if "PixelData" not in header:
+            # The cut may fall within the class UID itself.
+            return None if any(uid.startswith(_storage_class(header)) for uid in _MR_CLASSES) else []
+        return list(_frames(header, PixelFile(path))) if _is_complete(header, path) else None
+    except Exception:  # pydicom raises errors of many kinds on broken files.
+        return None
+
+
+def _is_complete(header: pydicom.Dataset, path: Path) -> bool:
+    """GDCM would pad truncated pixels with zeros. pydicom itself drops compressed ones that do not reach their end."""
+    pixels: Any = header.get_item("PixelData", keep_deferred=True)
+    deflated = header.file_meta.get("TransferSyntaxUID") == DeflatedExplicitVRLittleEndian
+    return deflated or pixels.length == _UNDEFINED_LENGTH or pixels.value_tell + pixels.length <= path.stat().st_size
 
 
 def _storage_class(header: pydicom.Dataset) -> str:
@@ -108,6 +97,8 @@ def _frames(header: pydicom.Dataset, file: PixelFile) -> Iterator[Frame]:
         return
     shared = header.get("SharedFunctionalGroupsSequence", [])
     per_frame = header.get("PerFrameFunctionalGroupsSequence") or [pydicom.Dataset()]
+    if int(header.get("NumberOfFrames") or 1) > len(per_frame):  # A film, with one pose for all its frames.
+        return
     for index, own in enumerate(per_frame):
         tags = _FrameTags(header, [own, *shared])
         position = tags.numbers("ImagePositionPatient", "PlanePositionSequence")
@@ -122,6 +113,7 @@ def _frames(header: pydicom.Dataset, file: PixelFile) -> Iterator[Frame]:
             file,
             index,
             instance=tags.text("SOPInstanceUID"),
+            instance_number=tags.number("InstanceNumber"),
             patient_id=tags.text("PatientID"),
             patient_name=tags.text("PatientName").casefold().rstrip("^ "),
             study=tags.text("StudyInstanceUID"),

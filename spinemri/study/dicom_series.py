@@ -22,10 +22,14 @@ def series_from_frames(frames: Sequence[Frame]) -> list[Series]:
     if frames and not mri:
         kinds = ", ".join(sorted({frame.modality for frame in frames}))
         raise InputError(f"the images are {kinds}, not MRI")
-    groups = (part for group in _grouped(mri, _series_key) for part in _split_echoes(group))
-    return [
-        _series(group) for group in sorted(groups, key=lambda group: (group[0].series_number or 0, group[0].series))
-    ]
+    groups = sorted(_grouped(mri, _series_key), key=lambda group: (group[0].series_number or 0, group[0].series))
+    return [_series(part, _skipped_numbers(group)) for group in groups for part in _split_echoes(group)]
+
+
+def _skipped_numbers(frames: list[Frame]) -> int:
+    """Gaps in otherwise consecutive image numbers. They alone show a slice missing from the end of a stack."""
+    steps = np.diff(sorted({frame.instance_number for frame in frames if frame.instance_number is not None}))
+    return int((steps[steps <= MAX_MISSING_IN_A_ROW + 1] - 1).sum()) if steps.size and np.median(steps) == 1 else 0
 
 
 def _check_one_study(frames: Sequence[Frame]) -> None:
@@ -63,7 +67,7 @@ def _split_echoes(frames: list[Frame]) -> list[list[Frame]]:
     return _grouped(frames, lambda frame: (frame.sequence.echo_ms, frame.sequence.image_type))
 
 
-def _series(frames: list[Frame]) -> Series:
+def _series(frames: list[Frame], skipped_numbers: int) -> Series:
     distinct = [repeats[0] for repeats in _grouped(frames, _pose_key)]
     stacks = list(_stacks(distinct))
     planes = Counter(stack.plane for stack in stacks for _ in stack.present)
@@ -80,6 +84,7 @@ def _series(frames: list[Frame]) -> Series:
         localiser,
         frames[0].series,
         ["some positions have several images, of which the first was used"] if len(distinct) < len(frames) else [],
+        skipped_numbers,
     )
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from spinemri.errors import InputError
-from spinemri.study.dicom_files import DamagedFileError, Frame, is_dicom, read_frames
-from spinemri.study.dicom_series import series_from_frames
 from spinemri.study.series import Series, Study
 from spinemri.study.volume_file import VOLUME_SUFFIXES, read_volume_series
 
@@ -15,36 +13,45 @@ MAX_FILES = 20_000
 
 def read_study(inputs: Sequence[Path]) -> Study:
     """DICOM folders and files, volume files, and folders of volume files. DICOM pixels are not decoded yet."""
-    frames: list[Frame] = []
+    dicom_files: list[Path] = []
     volumes: list[Series] = []
-    dicom_files = damaged = 0
     for place, path in enumerate(inputs, start=1):
         name = "the input" if len(inputs) == 1 else f"input {place}"
-        if not path.exists():
-            raise InputError(f"{name} does not exist")
+        if not os.path.exists(path):
+            raise InputError(f"{name} does not exist, or cannot be opened")
         files = sorted(_files_under(path, name)) if path.is_dir() else [path]
-        dicom_before = dicom_files
-        for file in files:
-            try:
-                if is_dicom(file):
-                    dicom_files += 1
-                    frames += read_frames(file)
-            except (DamagedFileError, OSError):
-                damaged += 1
-        if dicom_files == dicom_before:
-            for file in _volume_files(path, files, name):
-                volumes.append(
-                    read_volume_series(file, len(volumes) + 1, name if file == path else f"a file in {name}")
-                )
+        dicom_files += (found := list(filter(_is_dicom, files)))
+        for file in [] if found else _volume_files(path, files, name):
+            volumes.append(read_volume_series(file, len(volumes) + 1, name if file == path else f"a file in {name}"))
 
-    series = [*series_from_frames(frames), *volumes]
+    series, damaged = _read_dicom(dicom_files) if dicom_files else ([], 0)
+    series += volumes
     if not series:
-        raise InputError(_why_empty(dicom_files, damaged))
+        raise InputError(_why_empty(len(dicom_files), damaged))
     if len({item.number for item in series} - {0}) < len(series):
         for number, item in enumerate(series, start=1):
             item.number = number
     unreadable = f"{damaged} file{'s are' if damaged > 1 else ' is'} damaged or unreadable and left out"
     return Study(series, [unreadable] if damaged else [])
+
+
+def _is_dicom(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(132)
+    except OSError:
+        return False
+    return start[128:] == b"DICM" or start[:2] == b"\x08\x00"  # Old files have no preamble.
+
+
+def _read_dicom(files: list[Path]) -> tuple[list[Series], int]:
+    """The series, and the number of damaged files."""
+    # pydicom takes a fifth of a second to import, which volume files are spared.
+    from spinemri.study.dicom_files import read_frames
+    from spinemri.study.dicom_series import series_from_frames
+
+    contents = list(map(read_frames, files))
+    return series_from_frames([frame for frames in contents for frame in frames or []]), contents.count(None)
 
 
 def _files_under(folder: Path, name: str) -> Iterator[Path]:

@@ -44,7 +44,8 @@ class Stack:
         if min(grid.shape) > 1 and grid.spacing.max() > 1.3 * np.median(grid.spacing):
             across = int(grid.spacing.argmax())
         else:
-            across = int(((np.array(grid.shape) - 1) * grid.spacing).argmin())
+            extents = (np.array(grid.shape) - 1) * grid.spacing
+            across = int((extents - 0.1 * np.abs(grid.directions[0])).argmin())  # A cube is sagittal in any order.
         sliced = volume.reordered(grid.directions[:, [across, *(axis for axis in range(3) if axis != across)]])
         return cls(sliced.grid, sliced.voxels.__getitem__, grid.directions)
 
@@ -114,6 +115,7 @@ class Series:
     localiser: bool = False
     uid: str = ""
     review: list[str] = field(default_factory=list)
+    skipped_numbers: int = 0
 
     def __str__(self) -> str:
         return f"series {self.number}"
@@ -127,8 +129,8 @@ class Series:
         return sum(len(stack.present) for stack in self.stacks)
 
     def faults(self) -> list[str]:
-        """Review reasons for a result that rests on this series."""
-        missing = sum(len(stack.missing) for stack in self.stacks)
+        """Review reasons. A slice that fails to decode is among them only once it has been read."""
+        missing = max(sum(len(stack.missing) for stack in self.stacks), self.skipped_numbers)
         gaps = [f"{missing} slice{'s are' if missing > 1 else ' is'} missing or damaged"] if missing else []
         return [f"{self}: {reason}" for reason in (*self.review, *gaps)]
 

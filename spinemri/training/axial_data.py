@@ -13,7 +13,7 @@ from spinemri.datasets.manifest import Scan
 from spinemri.networks.window import standardised
 from spinemri.training.augment import blend, other_scanner, random_pose, sample, smooth_noise, soft, unit_range
 from spinemri.training.loop import Batch
-from spinemri.training.painting import painted_t1, painted_t2
+from spinemri.training.painting import low_field_t1, painted_t1, painted_t2
 
 NARROW_SAC_MM2 = 100
 # A T1 in the T2 channel stands for a scan whose contrast is not known yet.
@@ -21,7 +21,9 @@ INPUTS = {"T1": 0.3, "T2": 0.41, "both": 0.24, "unknown": 0.05}
 
 
 class AxialBatches:
-    def __init__(self, scans: Sequence[Scan]) -> None:
+    def __init__(self, scans: Sequence[Scan], hard: bool = False) -> None:
+        """`hard` makes more canals narrow, and gives T1 the poor contrast of a low-field scanner."""
+        self.hard = hard
         slices = [(scan.image(), scan.mask().voxels[0]) for scan in scans]
         self.slices = [(image, mask) for image, mask in slices if (mask == SAC).any()]
         areas = np.array([(mask == SAC).sum() * image.grid.spacing[1:].prod() for image, mask in self.slices])
@@ -31,7 +33,7 @@ class AxialBatches:
     def __call__(self, rng: Generator, size: int) -> Batch:
         windows = [self._window(rng) for _ in range(size)]
         return {
-            "image": np.stack([_network_input(rng, t1, regions) for t1, regions in windows]),
+            "image": np.stack([_network_input(rng, t1, regions, self.hard) for t1, regions in windows]),
             "regions": np.stack([regions for _, regions in windows]),
         }
 
@@ -44,16 +46,18 @@ class AxialBatches:
         shift = rng.normal(0, 60 if rng.random() < 0.1 else 8, 2)
         offsets = random_pose(rng, WINDOW, degrees=22, zoom=0.2, bend=2.0) + shift
         offsets[..., 1] *= rng.choice([-1, 1])
-        if rng.random() < 0.25:
+        if rng.random() < (0.35 if self.hard else 0.25):
             offsets *= 1 + rng.uniform(0, (0.5, 0.5)) * np.exp(-((offsets / 20) ** 2).sum(-1, keepdims=True))
-        if rng.random() < 0.22:
-            offsets[..., 0] -= _herniation(rng, offsets, np.ptp(sac[:, 0]) / scale[0] + 1)
+        if rng.random() < (0.45 if self.hard else 0.22):
+            # Drawn forward instead, the margin is as hollow as that of an upper lumbar disc.
+            direction = -0.5 if self.hard and rng.random() < 0.3 else 1
+            offsets[..., 0] -= direction * _herniation(rng, offsets, np.ptp(sac[:, 0]) / scale[0] + 1)
         pixels = sac.mean(0) + offsets * scale
 
         t1 = np.maximum(sample(unit_range(volume.voxels[0]), pixels, cv2.INTER_CUBIC), 0)
         regions = np.stack([sample((mask == value).astype(np.float32), pixels) for value in AXIAL_LABELS.values()])
         regions = np.concatenate([np.maximum(1 - regions.sum(0, keepdims=True), 0), regions])
-        if rng.random() < 0.16 and regions[SAC].sum() > 100:
+        if rng.random() < (0.27 if self.hard else 0.16) and regions[SAC].sum() > 100:
             t1 = _shrink_sac_into_fat(rng, t1, regions)
         return t1, regions
 
@@ -85,13 +89,17 @@ def _shrink_sac_into_fat(rng: Generator, t1: np.ndarray, regions: np.ndarray) ->
     return blend(filled, sample(t1, pixels), soft(small, 0.7)).astype(np.float32)
 
 
-def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray, hard: bool) -> np.ndarray:
     def scanned(image: np.ndarray) -> np.ndarray:
         return standardised(other_scanner(rng, image, saturation_chance=0.04), CLIP_PERCENTILE)
 
+    def as_t1() -> np.ndarray:
+        image = painted_t1(rng, t1, regions)
+        return scanned(low_field_t1(rng, image, regions) if hard and rng.random() < 0.5 else image)
+
     match rng.choice(list(INPUTS), p=list(INPUTS.values())):
         case "T1":
-            return composite(scanned(painted_t1(rng, t1, regions)), None)
+            return composite(as_t1(), None)
         case "T2":
             return composite(None, scanned(painted_t2(rng, t1, regions)))
         case "unknown":
@@ -99,4 +107,4 @@ def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.nd
     # The T2 is painted from the labels. Bent a little, it no longer gives their edges away.
     pixels = np.moveaxis(np.indices(t1.shape), 0, -1) + 0.6 * np.dstack([smooth_noise(rng, t1.shape, 14) for _ in "yx"])
     t2 = sample(painted_t2(rng, t1, regions).astype(np.float32), pixels, cv2.INTER_CUBIC)
-    return composite(scanned(painted_t1(rng, t1, regions)), scanned(t2))
+    return composite(as_t1(), scanned(t2))

@@ -19,6 +19,21 @@ def painted_t1(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarra
     return t1
 
 
+def low_field_t1(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Blurred, with dark annulus or ligament that runs into the sac, and lateral recesses that have lost their fat."""
+    if regions[DISC].sum() < 100 or regions[SAC].sum() < 10:
+        return t1
+    grey = float(np.median(t1[regions[DISC] > 0.5]))
+    beside = np.minimum(4 * soft(regions[SAC], rng.uniform(1.5, 3.5)), 1) * (1 - regions[SAC])
+
+    def patches() -> np.ndarray:
+        return beside * np.clip(rng.uniform(-0.3, 1) + smooth_noise(rng, t1.shape, 12), 0, 1)
+
+    t1 = blend(t1, grey * rng.uniform(0.7, 1.2), patches() * soft(regions[AAP]))
+    t1 = t1 * (1 - rng.uniform(0, 0.55) * patches() * soft(regions[DISC] + regions[POSTERIOR_ELEMENT]))
+    return soft(np.maximum(t1, 0) ** rng.uniform(0.6, 1.0), rng.uniform(0.3, 1.0))
+
+
 def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """A T2, PD or fat-suppressed look: darker mid-tones, a bright sac with dark roots, a nucleus of any brightness."""
     t1 = t1 / max(float(np.percentile(t1, 97)), 0.05)

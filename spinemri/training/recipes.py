@@ -18,13 +18,13 @@ from spinemri.networks.architectures import build_network
 from spinemri.networks.prompts import PROMPTS
 from spinemri.networks.runner import CARD, Model
 from spinemri.training.axial_data import AxialBatches
-from spinemri.training.calibration import calibrate_findings
-from spinemri.training.export import export_model, write_card
+from spinemri.training.export import export_model
 from spinemri.training.labelling import LabelCompleter
 from spinemri.training.loop import Batch, Loss, Schedule, fit
 from spinemri.training.losses import axial_loss, sagittal_loss
 from spinemri.training.pretrained import embed_prompts, inherit_channels
 from spinemri.training.sagittal_data import SagittalBatches
+from spinemri.training.validation import validate
 
 TEXT_ENCODER = "google-bert/bert-base-uncased"
 IMAGE_DONOR = "convnext_tiny.in12k_ft_in1k"
@@ -56,8 +56,12 @@ class Recipe:
     start: str
 
 
-def _prepare_axial(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[nn.Module, Batches]:
+def _prepare_axial_base(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[nn.Module, Batches]:
     return build_network(recipe.architecture), AxialBatches(scans)
+
+
+def _prepare_axial(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[nn.Module, Batches]:
+    return _earlier(models, "axial-base").torch_network(), AxialBatches(scans, hard=True)
 
 
 def _prepare_labeller(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[nn.Module, Batches]:
@@ -68,10 +72,14 @@ def _prepare_labeller(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[
 
 
 def _prepare_sagittal(recipe: Recipe, scans: list[Scan], models: Path) -> tuple[nn.Module, Batches]:
-    if not (models / "labeller" / CARD).exists():
-        raise InputError("the sagittal recipe starts from the labeller: train that into the same folder first")
-    labeller = Model(models / "labeller")
+    labeller = _earlier(models, "labeller")
     return labeller.torch_network(), SagittalBatches(scans, recipe.shares, LabelCompleter(labeller, scans))
+
+
+def _earlier(models: Path, name: str) -> Model:
+    if not (models / name / CARD).exists():
+        raise InputError(f"this recipe starts from '{name}': train that into the same folder first")
+    return Model(models / name)
 
 
 _NO_SPINE = {"sudirman-axial": 0.015, "sct-cord": 0.015}
@@ -95,13 +103,21 @@ RECIPES = {
         f"the labeller, which also completes the labels; its image encoder is from channels of {IMAGE_DONOR}, "
         f"and its prompts are embedded by {TEXT_ENCODER}",
     ),
-    "axial": Recipe(
+    "axial-base": Recipe(
         SEGNET,
         {"sudirman-axial": 1.0},
         Schedule(steps=9000, batch_size=6, learning_rate=4e-3),
         axial_loss,
-        _prepare_axial,
+        _prepare_axial_base,
         "random weights",
+    ),
+    "axial": Recipe(
+        SEGNET,
+        {"sudirman-axial": 1.0},
+        Schedule(steps=3500, batch_size=6, learning_rate=1.5e-3, seed=1),
+        axial_loss,
+        _prepare_axial,
+        "axial-base, which starts from random weights",
     ),
 }
 
@@ -131,7 +147,5 @@ def train(name: str, data: Path, models: Path, steps: int | None = None) -> None
         **credits(scans),
     }
     export_model(network, card, folder)
-    if recipe.architecture is TEXT_GUIDED:
-        model = Model(folder)
-        write_card(model.card | {"findings": calibrate_findings(model, read_manifest(data, "validation"))}, folder)
+    validate(folder, read_manifest(data, "validation"))
     checkpoint.unlink()

@@ -1,6 +1,7 @@
-"""Fits each finding's score to a probability, on validation patients."""
+"""What a trained model's card gains from the validation patients: its accuracy, and its findings' calibration."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,32 @@ from sklearn.linear_model import LogisticRegression
 
 from spinemri.anatomy import FINDINGS
 from spinemri.datasets.manifest import Scan
+from spinemri.evaluation.axial import axial_figures
 from spinemri.evaluation.metrics import auc
-from spinemri.evaluation.sagittal import finding_cases, segmented
+from spinemri.evaluation.sagittal import finding_cases, sagittal_figures, segmented
 from spinemri.networks.runner import Model
+from spinemri.training.export import write_card
 
 MIN_CASES = 5  # Of either kind. With fewer, the AUC is unknown and the score is left as it is.
 
 
-def calibrate_findings(model: Model, scans: Sequence[Scan]) -> dict[str, Any]:
+def validate(folder: Path, scans: Sequence[Scan]) -> None:
+    model = Model(folder)
+    if model.card["architecture"]["kind"] == "segnet":
+        figures = axial_figures(scans, model)
+        model.card["validation_against"] = "model-labelled masks"
+    else:
+        figures = sagittal_figures(scans, model)
+        model.card["findings"] = _calibrated_findings(model, scans)
+    model.card["validation"] = {
+        title: {"value": round(figure.value, 3), "patients": len(figure.cases)}
+        for title, figure in figures.items()
+        if np.isfinite(figure.value) and not title.startswith("AUC")
+    }
+    write_card(model.card, folder)
+
+
+def _calibrated_findings(model: Model, scans: Sequence[Scan]) -> dict[str, Any]:
     cases = [
         case for scan in scans if scan.dataset == "tianchi" for case in finding_cases(scan, segmented(scan, model))
     ]
