@@ -84,7 +84,7 @@ def test_a_partly_damaged_study_gives_a_result_with_reasons_and_no_name(tmp_path
     out = tmp_path / f"{NAME}-out"
     assert main(["analyze", str(tmp_path / NAME), "-o", str(out)]) == 0
     review = json.loads((out / "result.json").read_text())["review"]
-    assert {f"series {number}: 1 slice is missing or damaged" for number in (2, 3)} < set(review)
+    assert review[:2] == ["1 file is damaged or unreadable and left out", "series 2: 1 slice is missing or damaged"]
     printed = "".join(capfd.readouterr())
     assert "Series 2: sagittal T2 (by sequence tags), 6 slices, used for levels" in printed
     assert all(reason in printed for reason in review)

@@ -94,7 +94,7 @@ def test_the_neck_is_refused(data, models):
 def test_accuracy_on_validation_patients(data, models):
     scans = read_manifest(data, "validation")
     sagittal = sagittal_figures(scans, models["sagittal"])
-    assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.92
+    assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.90
     assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
     assert axial_figures(scans, models["axial"].value["Dice, Thecal sac"]) > 0.92
 

@@ -37,7 +37,7 @@ def cord_areas(cord):
 def test_a_tilted_cord_is_followed_from_end_to_end_at_its_true_area(pose):
     cord = segment_cord(phantom := cord_phantom(**pose))
     areas = cord_areas(cord)
-    assert (len(areas), cord.conus, cord.lost) == (len(phantom.voxels), None, False)
+    assert (len(areas), cord.conus, cord.problem) == (len(phantom.voxels), None, "")
     assert areas.mean() == pytest.approx(CORD_AREA_MM2, rel=0.03)
     assert areas == pytest.approx([CORD_AREA_MM2] * len(areas), rel=0.15)
 
@@ -75,13 +75,16 @@ def test_a_guide_settles_which_of_two_canals_is_meant():
         assert np.argwhere(segment_cord(both, guide).labels.voxels)[:, 1].mean() == pytest.approx(row, abs=1)
 
 
-@pytest.mark.parametrize(
-    ("phantom", "cause"),
-    [({"conus_at": -500}, "no spinal cord is in view"), ({"csf": 40}, "needs a T2|no spinal cord")],
-)
-def test_no_cord_or_dark_csf_is_never_an_empty_success(tmp_path, models, phantom, cause):
-    with pytest.raises(api.InputError, match=cause):
-        api.cord(write_volume(cord_phantom(**phantom, **SMALL), tmp_path / "scan.nrrd"), models=models)
+def test_a_canal_without_a_cord_says_so(tmp_path, models):
+    path = write_volume(cord_phantom(conus_at=-500, **SMALL), tmp_path / "scan.nrrd")
+    result = api.cord(path, tmp_path / "out", models=models)
+    assert (list(result.segmentations["cord"].segments), result.landmarks) == (["CSF"], {})
+    assert result.review == ["cord: no cord is in view, only CSF and nerve roots"]
+
+
+def test_dark_csf_is_refused(tmp_path, models):
+    with pytest.raises(api.InputError, match="needs a T2"):
+        api.cord(write_volume(cord_phantom(csf=40, **SMALL), tmp_path / "scan.nrrd"), models=models)
 
 
 def test_a_t1_study_is_refused_by_name(tmp_path, sagittal, models):

@@ -6,7 +6,7 @@ from spinemri.sagittal.numbering import SURE_AGREEMENT, number_column
 
 
 def votes_for(names):
-    return np.array([[6.0 * (level == name) for level in LEVELS] for name in names])
+    return np.array([[8.0 * (level == name) for level in LEVELS] for name in names])
 
 
 def names_of(numbering):

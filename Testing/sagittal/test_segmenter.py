@@ -30,7 +30,7 @@ def drawn(pitch=36, slices=5, lean=0.0, fused=(), levels=LUMBAR):
 
 def stand_in(pitch=36, first="L1"):
     def network(slices):
-        outputs = np.full((len(slices), len(PROMPTS), *np.array(slices.shape[2:]) // 2), -8, np.float32)
+        outputs = np.full((len(slices), len(PROMPTS), *np.array(slices.shape[2:]) // 2), -40, np.float32)
         for image, logits in zip(slices[:, 0], outputs, strict=True):
             grey = 2 * (image - image.min()) / max(np.ptp(image), 1e-6)
             for channel in (0, 1):
@@ -38,7 +38,7 @@ def stand_in(pitch=36, first="L1"):
                 logits[channel] = 16 * share - 8
         for place, level in enumerate(LEVELS[LEVELS.index(first) :]):
             centre = (20 + pitch * (0.39 + place / 2)) / 2
-            outputs[:, 2 + SPINE_LABELS[level]] = -np.abs(np.arange(outputs.shape[2]) - centre)[:, None] / 2
+            outputs[:, 2 + SPINE_LABELS[level]] = -np.abs(np.arange(outputs.shape[2]) - centre)[:, None]
         return outputs
 
     return network

@@ -13,7 +13,7 @@ from spinemri.study.series import Contrast
 FIELD_OF_VIEW_MM = (40, 1200)
 # CSF as a share of the signal of fat (axial) or marrow (sagittal).
 AXIAL_T1_BELOW, SAGITTAL_T1_BELOW = 0.5, 1.0
-FAT_SUPPRESSED_BELOW = 0.45  # Fat as a share of the signal of CSF.
+FAT_SUPPRESSED_BELOW = 0.33  # Fat as a share of the signal of CSF.
 
 
 def check_is_mri(image: Volume) -> None:

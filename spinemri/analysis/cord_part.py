@@ -24,8 +24,7 @@ def add_cord(work: Work) -> None:
     series, stack, image, cord = _find_cord(work)
     discs = work.levels.discs if work.levels else []
     if work.levels and work.levels.series is series:
-        spine = work.levels.spine.labels.reordered(image.grid.directions).voxels
-        cord.labels.voxels[(cord.labels.voxels == CSF) & (spine > 0) & (spine != SPINE_LABELS[CANAL])] = 0
+        _keep_out_of_bone(cord.labels.voxels, work.levels.spine.labels.reordered(image.grid.directions).voxels)
     work.use(series, "cord")
     work.add_segmentation("cord", stack, image, cord.labels, CORD_LABELS)
 
@@ -45,12 +44,19 @@ def add_cord(work: Work) -> None:
     review = work.result.review
     if any("no CSF" in str(row["review"]) for row in rows):
         review.append("cord: on some slices there is no CSF around it, and its outline is uncertain")
-    if cord.lost:
-        review.append("cord: it could not be followed to a conus or to the end of the image")
+    if cord.problem:
+        review.append(f"cord: {cord.problem}")
     if cord.conus is not None:
         work.result.landmarks["cord"] = {"Conus": cord.conus}
         if (level := level_at(cord.conus, discs)) not in (*USUAL_CONUS_LEVELS, None):
             review.append(f"cord: the conus is placed at {level}, which is unusual")
+
+
+def _keep_out_of_bone(labels: np.ndarray, spine: np.ndarray) -> None:
+    """No CSF in a body or disc, nor below S1, where the sacrum's marrow has no label to keep it out."""
+    labels[(labels == CSF) & (spine > 0) & (spine != SPINE_LABELS[CANAL])] = 0
+    if (spine == SPINE_LABELS["S1"]).any():
+        labels[np.flatnonzero(spine.any((1, 2)))[-1] + 1 :] = 0
 
 
 def _find_cord(work: Work) -> tuple[Series, Stack, Volume, Cord]:

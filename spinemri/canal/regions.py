@@ -87,6 +87,10 @@ def _regions(channels: np.ndarray, window: Window, grid: Grid, model: Model) -> 
     # The mean with the mirror image is more accurate, and treats left and right alike.
     straight, mirrored = softmax(model(np.stack([channels, channels[..., ::-1]])), axis=1)
     chances = (straight + mirrored[..., ::-1]) / 2
+    # A spur under 4 mm wide is the midline septum or a vein, and would pass for a herniation.
+    disc = cv2.morphologyEx(chances[DISC], cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7)))
+    chances[AAP] += chances[DISC] - disc
+    chances[DISC] = disc
     pixel_mm2 = grid.spacing[1:].prod()
     labels = np.argmax([window.paste(chance, grid.shape[1:]) for chance in chances], axis=0).astype(np.uint8)
     labels = _main_parts(labels, pixel_mm2)

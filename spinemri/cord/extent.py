@@ -11,9 +11,8 @@ from scipy import ndimage
 from spinemri.cord.outlines import CORD_RADII, WALL_MM
 from spinemri.cord.sections import CENTRAL, Sections
 from spinemri.cord.tube import RAYS, Tube, along_rays
-from spinemri.errors import InputError, NotInStudyError
 
-MIN_CANAL_MM, MIN_CANAL_EVIDENCE = 12, 0.12
+MIN_CANAL_MM = 12
 END_MM = 12  # A canal that comes this near the end of the image runs on beyond it.
 MIN_CORD_SUPPORT = 2.0  # About 7 mm of plain cord.
 NO_CSF = 0.08  # As a share of the canal's section.
@@ -35,8 +34,8 @@ def best_run(evidence: np.ndarray) -> tuple[slice, float]:
     return slice(start, stop), float(totals[stop] - totals[start])
 
 
-def canal_extent(sections: Sections, canal: Tube, in_image: slice) -> slice:
-    """The canal is lined with CSF, is centred on the line, and looks the same a little above and below."""
+def canal_extent(sections: Sections, canal: Tube, in_image: slice) -> tuple[slice, float]:
+    """Its places, and their mean evidence. It is lined with CSF, is centred, and looks alike above and below."""
     image = ndimage.gaussian_filter1d(np.clip(sections.brightness[:, ::2, ::2], 0, 1), 1.5, axis=0)
     lining = _mean(image, sections.in_view[:, ::2, ::2] & (np.abs(canal.section_depths[:, ::2, ::2] - 1.5) < 1))
     pattern = image[:, CENTRAL[::2, ::2]]
@@ -47,15 +46,14 @@ def canal_extent(sections: Sections, canal: Tube, in_image: slice) -> slice:
     evidence = np.clip(ndimage.gaussian_filter1d(evidence, 3), -0.35, 0.35)[in_image]
 
     run, support = best_run(evidence)
-    if support < MIN_CANAL_EVIDENCE * max(run.stop - run.start, MIN_CANAL_MM):
-        raise InputError("no canal with bright CSF found: the cord needs a T2 of the spine")
-    return slice(
+    places = slice(
         0 if run.start < END_MM else in_image.start + run.start,
         len(image) if len(evidence) - run.stop < END_MM else in_image.start + run.stop,
     )
+    return places, support / max(run.stop - run.start, MIN_CANAL_MM)
 
 
-def cord_extent(sections: Sections, canal: Tube, core: Tube, places: slice) -> CordExtent:
+def cord_extent(sections: Sections, canal: Tube, core: Tube, places: slice) -> CordExtent | None:
     """The cord is even inside, with CSF beside and behind it. The roots below are speckled, and sink to the back."""
     radii, depths = CORD_RADII[::2], canal.section_depths - WALL_MM / 2
     profiles = along_rays(sections.brightness, core.centroids, radii)
@@ -72,7 +70,7 @@ def cord_extent(sections: Sections, canal: Tube, core: Tube, places: slice) -> C
     # All above the cord's last sighting is cord, so one first seen far down the canal needs more support.
     run, support = best_run(evidence[places])
     if support < MIN_CORD_SUPPORT + 0.03 * run.start:
-        raise NotInStudyError("no spinal cord is in view, only CSF and nerve roots")
+        return None
     tip = places.start + run.stop + CONUS_MM
     if tip >= places.stop:
         return CordExtent(places.stop, False, bare)

@@ -10,7 +10,7 @@ from spinemri.anatomy import LEVELS, SPINE_LABELS
 # No single vote can veto a numbering, and a place beyond the named levels counts as a weak vote.
 VOTE_FLOOR = 0.02
 VOTE_ABOVE_T9, VOTE_BELOW_S1 = 0.25, 0.1
-SURE_AGREEMENT = 0.7
+SURE_AGREEMENT = 0.97  # On an ordinary spine it is over 0.98.
 FIRST_LUMBAR = SPINE_LABELS["L1"]
 
 

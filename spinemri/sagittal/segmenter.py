@@ -74,8 +74,10 @@ def _label_map(volume: Volume, prediction: Prediction, column: Column, numbering
         tissue[tissue == tissues.CANAL] = SPINE_LABELS[CANAL]
         tissue[rows, columns] = named
         _tidy(tissue, MIN_PATCH_MM2 / spacing[1:].prod())
-    # A stray patch of canal on a slice without vertebrae is not the spine.
-    labels[~((labels > 0) & (labels != SPINE_LABELS[CANAL])).any((1, 2))] = 0
+    # A slice with only a speck of canal shows a nerve root's sleeve.
+    canal = (labels == SPINE_LABELS[CANAL]).sum((1, 2))
+    for index in np.flatnonzero(canal < 0.05 * canal.max()):
+        labels[index][labels[index] == SPINE_LABELS[CANAL]] = 0
     return labels
 
 
