@@ -96,7 +96,7 @@ def test_accuracy_on_validation_patients(data, models):
     sagittal = sagittal_figures(scans, models["sagittal"])
     assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.90
     assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
-    assert axial_figures(scans, models["axial"].value["Dice, Thecal sac"]) > 0.92
+    assert axial_figures(scans, models["axial"])["Dice, Thecal sac"].value > 0.92
 
 
 def test_cord_accuracy_on_the_scans_that_it_was_developed_on(data):

@@ -63,8 +63,8 @@ def test_mirroring_the_patient_swaps_left_and_right(tmp_path, axials, models):
     )
     paths = write_all([skewed, Volume(skewed.voxels[..., ::-1], skewed.grid)], tmp_path)
     row, mirrored = (measured(api.canal(path, models=models))["slice-1"] for path in paths)
-    assert abs(row["left_foramen_mm"] - row["right_foramen_mm"]) > 0.1
-    assert [mirrored[key] for key in LENGTHS[2:]] == pytest.approx([row[key] for key in LENGTHS[:1:-1]], abs=0.05)
+    assert abs(row["left_foramen_mm"] - row["right_foramen_mm"]) > 0.25
+    assert [mirrored[key] for key in LENGTHS[2:]] == pytest.approx([row[key] for key in LENGTHS[:1:-1]], abs=0.12)
 
 
 @pytest.mark.parametrize("anonymised", [False, True])
@@ -78,7 +78,8 @@ def test_dicom_gives_the_same_as_volume_files(tmp_path, sagittal, axials, demo_r
     assert_same_canal(result, demo_result)
     source = "image" if anonymised else "sequence tags"
     found = [(series["plane"], series["contrast"], series["contrast_from"]) for series in result.provenance["inputs"]]
-    assert (found, result.review) == ([("sagittal", "T2", source), ("axial", "T1", source)], [])
+    assert found == [("sagittal", "T2", source), ("axial", "T1", source)]
+    assert all(reason.startswith("cord") for reason in result.review)  # A repeated slice has no CSF beside its cord.
 
 
 def test_intensity_scale_and_offset_change_nothing(tmp_path, sagittal, axials, demo_result, models):

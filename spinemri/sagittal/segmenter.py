@@ -75,9 +75,9 @@ def _label_map(volume: Volume, prediction: Prediction, column: Column, numbering
         tissue[rows, columns] = named
         _tidy(tissue, MIN_PATCH_MM2 / spacing[1:].prod())
     # A slice with only a speck of canal shows a nerve root's sleeve.
-    canal = (labels == SPINE_LABELS[CANAL]).sum((1, 2))
-    for index in np.flatnonzero(canal < 0.05 * canal.max()):
-        labels[index][labels[index] == SPINE_LABELS[CANAL]] = 0
+    is_canal = labels == SPINE_LABELS[CANAL]
+    canal = is_canal.sum((1, 2))
+    labels[(canal < 0.05 * canal.max())[:, None, None] & is_canal] = 0
     return labels
 
 

@@ -13,7 +13,7 @@ from spinemri.datasets.manifest import Scan
 from spinemri.networks.window import standardised
 from spinemri.training.augment import blend, other_scanner, random_pose, sample, smooth_noise, soft, unit_range
 from spinemri.training.loop import Batch
-from spinemri.training.painting import low_field_t1, painted_t1, painted_t2
+from spinemri.training.painting import low_field_t1, painted_t1, painted_t2, with_dark_wall
 
 NARROW_SAC_MM2 = 100
 # A T1 in the T2 channel stands for a scan whose contrast is not known yet.
@@ -22,7 +22,7 @@ INPUTS = {"T1": 0.3, "T2": 0.41, "both": 0.24, "unknown": 0.05}
 
 class AxialBatches:
     def __init__(self, scans: Sequence[Scan], hard: bool = False) -> None:
-        """`hard` makes more canals narrow, and gives T1 the poor contrast of a low-field scanner."""
+        """`hard` makes more canals narrow, gives T1 the look of a low-field scanner, and T2 a dark dura."""
         self.hard = hard
         slices = [(scan.image(), scan.mask().voxels[0]) for scan in scans]
         self.slices = [(image, mask) for image, mask in slices if (mask == SAC).any()]
@@ -97,14 +97,18 @@ def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray, hard: bo
         image = painted_t1(rng, t1, regions)
         return scanned(low_field_t1(rng, image, regions) if hard and rng.random() < 0.5 else image)
 
+    def as_t2() -> np.ndarray:
+        image = painted_t2(rng, t1, regions).astype(np.float32)
+        return with_dark_wall(rng, image, regions) if hard else image
+
     match rng.choice(list(INPUTS), p=list(INPUTS.values())):
         case "T1":
             return composite(as_t1(), None)
         case "T2":
-            return composite(None, scanned(painted_t2(rng, t1, regions)))
+            return composite(None, scanned(as_t2()))
         case "unknown":
             return composite(None, scanned(t1))
     # The T2 is painted from the labels. Bent a little, it no longer gives their edges away.
     pixels = np.moveaxis(np.indices(t1.shape), 0, -1) + 0.6 * np.dstack([smooth_noise(rng, t1.shape, 14) for _ in "yx"])
-    t2 = sample(painted_t2(rng, t1, regions).astype(np.float32), pixels, cv2.INTER_CUBIC)
+    t2 = sample(as_t2(), pixels, cv2.INTER_CUBIC)
     return composite(as_t1(), scanned(t2))

@@ -71,6 +71,13 @@ def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarra
     return image
 
 
+def with_dark_wall(rng: Generator, t2: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """Against disc and ligament, the outermost part of a T1's sac is dura and partial volume, and so is dark on T2."""
+    solid = regions[DISC] + regions[POSTERIOR_ELEMENT]
+    wall = np.minimum(rng.uniform(0.5, 3.5) * soft(solid, 1.1), 1) * soft(regions[SAC], 0.8) ** 0.5
+    return blend(t2, np.minimum(soft(t2 * solid, 2) / (soft(solid, 2) + 1e-3), t2), wall)
+
+
 def _depth(share: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((share > 0.5).astype(np.uint8), cv2.DIST_L2, 3)
 

@@ -114,7 +114,7 @@ RECIPES = {
     "axial": Recipe(
         SEGNET,
         {"sudirman-axial": 1.0},
-        Schedule(steps=3500, batch_size=6, learning_rate=1.5e-3, seed=1),
+        Schedule(steps=1600, batch_size=6, learning_rate=1e-3, seed=1),
         axial_loss,
         _prepare_axial,
         "axial-base, which starts from random weights",
