@@ -6,6 +6,7 @@ VERTEBRAE = ("T9", "T10", "T11", "T12", "L1", "L2", "L3", "L4", "L5", "S1")
 DISCS = tuple(f"{upper}-{lower}" for upper, lower in pairwise(VERTEBRAE))
 # Head to foot, bodies and discs in turn. In a label map, a level's value is its place here, counted from 1.
 LEVELS = (*(name for pair in zip(VERTEBRAE, DISCS, strict=False) for name in pair), "S1")
+LUMBAR_DISCS = DISCS[-5:]
 CANAL = "Spinal canal"
 SPINE_LABELS = {name: value for value, name in enumerate((*LEVELS, CANAL), start=1)}
 

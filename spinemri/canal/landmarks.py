@@ -22,7 +22,7 @@ def place_landmarks(labels: Volume) -> dict[str, np.ndarray]:
     points = {"D_C": np.zeros(2)}
     for side, sign in (("L", 1), ("R", -1)):
         offset = max(MIN_FORAMEN_OFFSET_MM, 0.8 * (sign * sac[:, 1]).max(initial=0))
-        if gap := _shortest_gap(disc, bone[sign * bone[:, 1] >= offset]):
+        if gap := _shortest_gap(disc[(disc[:, 0] > 0) & (sign * disc[:, 1] > 0)], bone[sign * bone[:, 1] >= offset]):
             points[f"T_{side}"], points[f"B_{side}"] = gap
     if (deepest := _back_of_canal(outlines.boundary(POSTERIOR_ELEMENT, facing=(SAC, AAP)), sac)) is not None:
         points["B_M"] = deepest
@@ -34,9 +34,9 @@ def place_landmarks(labels: Volume) -> dict[str, np.ndarray]:
 def _shortest_gap(disc: np.ndarray, bone: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     if not (len(disc) and len(bone)):
         return None
-    distances = np.hypot(disc[:, None, 0] - bone[:, 0], disc[:, None, 1] - bone[:, 1])
-    top, bottom = np.unravel_index(distances.argmin(), distances.shape)
-    return (disc[top], bone[bottom]) if distances[top, bottom] <= MAX_FORAMEN_MM else None
+    squares = (disc**2).sum(1)[:, None] + (bone**2).sum(1) - 2 * disc @ bone.T
+    top, bottom = np.unravel_index(squares.argmin(), squares.shape)
+    return (disc[top], bone[bottom]) if squares[top, bottom] <= MAX_FORAMEN_MM**2 else None
 
 
 def _back_of_canal(arch: np.ndarray, sac: np.ndarray) -> np.ndarray | None:

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from spinemri.anatomy import DISC, SAC
+from spinemri.canal.margin import describe_margin
 from spinemri.canal.outlines import Outlines
 from spinemri.geometry import Volume
 from spinemri.results.result import Row
 
 SEVERE_RATIO, NORMAL_RATIO = 0.8, 1.1
+# Published limits of absolute and of relative stenosis.
+LIMITS = {"sac_area_mm2": ("sac area", "mm2", (70, 100)), "ap_diameter_mm": ("AP diameter", "mm", (10, 12))}
 
 
 def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[Row, list[str]]:
@@ -33,6 +36,8 @@ def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[
         "herniation_ratio": ratio,
         "herniation": None if ratio is None else herniation_grade(ratio),
     }
+    row |= describe_margin(labels, landmarks)
+    row["below_limits"] = below_limits(row)
     reasons = {
         "sac_area_mm2": "the thecal sac is not wholly on the slice",
         "left_foramen_mm": "the left foramen cannot be seen",
@@ -44,6 +49,16 @@ def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[
 
 def herniation_grade(ratio: float) -> str:
     return "severe" if ratio <= SEVERE_RATIO else "minor" if ratio < NORMAL_RATIO else "none"
+
+
+def below_limits(row: Row) -> str | None:
+    values = {key: value for key in LIMITS if isinstance(value := row.get(key), float)}
+    below = [
+        f"{LIMITS[key][0]} under {min(passed)} {LIMITS[key][1]}"
+        for key, value in values.items()
+        if (passed := [limit for limit in LIMITS[key][2] if round(value, 1) < limit])
+    ]
+    return "; ".join(below) or ("none" if values else None)
 
 
 def _sac_ap(labels: Volume) -> float | None:

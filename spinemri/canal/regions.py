@@ -1,6 +1,6 @@
 """SegNet's four regions on one axial slice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,16 +8,17 @@ from scipy import ndimage
 from scipy.special import softmax
 
 from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
+from spinemri.canal.bias import bias_corrected
 from spinemri.canal.composite import composite
+from spinemri.canal.registration import register, shift_between
 from spinemri.geometry import Grid, Volume
 from spinemri.networks.runner import Model
-from spinemri.networks.window import Window
+from spinemri.networks.window import Window, antialiased, standardised
 
 PIXEL_MM = 0.6875
 WINDOW = (160, 128)
 SEARCH_SIDE = 352  # The canal is looked for within this many pixels, around the middle of the slice.
 CLIP_PERCENTILE = 99.95  # A small sac is often the brightest thing in view, and only just brighter than fat.
-MAX_SHIFT = 10  # Pixels of movement between two contrasts.
 MIN_SAC_MM2, MIN_DISC_MM2 = 8.0, 300.0
 
 
@@ -33,10 +34,10 @@ class Regions:
 
 def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray | None = None) -> Regions | None:
     """`image` is one slice in the axial view; `near`, a patient point near the canal. None if there is no sac."""
-    pixels, spacing = image.voxels[0], image.grid.spacing[1:]
+    pixels, spacing = _prepared(image), image.grid.spacing[1:]
 
     def network_input(window: Window) -> np.ndarray:
-        crop = window.cut(pixels, CLIP_PERCENTILE)
+        crop = standardised(window.resample(pixels), CLIP_PERCENTILE)
         return composite(crop, None) if is_t1 else composite(None, crop)
 
     if near is None:
@@ -53,34 +54,37 @@ def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray |
     return _regions(network_input(window), window, image.grid, model)
 
 
-def segment_pair(t2: Volume, t2_alone: Regions, t1: Volume, t1_alone: Regions, model: Model) -> Regions | None:
-    """Both contrasts together, on the T2's grid. What each gave alone shows how far the patient moved between them."""
-    window = _window_at(np.argwhere(t2_alone.labels.voxels[0] == SAC).mean(0), t2.grid.spacing[1:])
+def segment_pair(t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, model: Model) -> Regions | None:
+    """Both contrasts together, on the T1's grid. What each gave alone is where their registration starts."""
+    spacing = t1.grid.spacing[1:]
+    window = _window_at(np.argwhere(t1_alone.labels.voxels[0] == SAC).mean(0), spacing)
+    by_headers = (np.linalg.inv(t2.grid.affine) @ t1.grid.affine)[np.ix_([2, 1], [2, 1, 3])]
 
-    def solid_parts(labels: np.ndarray) -> np.ndarray:
-        return np.dstack([window.resample((labels == value).astype(np.float32)) for value in (DISC, POSTERIOR_ELEMENT)])
+    def from_t2(pixels: np.ndarray, *movement: np.ndarray) -> np.ndarray:
+        steps = [np.vstack([step, (0, 0, 1)]) for step in (window.matrix, *movement)]
+        matrix = np.linalg.multi_dot([by_headers, *steps])
+        return cv2.warpAffine(pixels, matrix, WINDOW[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
-    fixed = solid_parts(t2_alone.labels.voxels[0])
-    moving = solid_parts(_on_grid(t1_alone.labels, t2.grid, cv2.INTER_NEAREST))
-    scores = cv2.matchTemplate(moving, fixed[MAX_SHIFT:-MAX_SHIFT, MAX_SHIFT:-MAX_SHIFT], cv2.TM_SQDIFF)
-    shift = np.array(np.unravel_index(scores.argmin(), scores.shape)) - MAX_SHIFT
-    moved = replace(window, centre=window.centre + shift * window.step)
-    channels = composite(
-        moved.cut(_on_grid(t1, t2.grid, cv2.INTER_LINEAR), CLIP_PERCENTILE), window.cut(t2.voxels[0], CLIP_PERCENTILE)
-    )
-    return _regions(channels, window, t2.grid, model)
+    def solid_parts(regions: Regions) -> np.ndarray:
+        return np.dstack([regions.labels.voxels[0] == value for value in (DISC, POSTERIOR_ELEMENT)]).astype(np.float32)
+
+    fixed, moving = window.resample(_prepared(t1)), _prepared(t2)
+    shift = shift_between(window.resample(solid_parts(t1_alone)), from_t2(solid_parts(t2_alone)))
+    movement = register(fixed, from_t2(moving), shift)
+    channels = [standardised(pixels, CLIP_PERCENTILE) for pixels in (fixed, from_t2(moving, movement))]
+    registered = from_t2(np.ones_like(moving), movement) > 0.99
+    return _regions(composite(channels[0], channels[1], registered), window, t1.grid, model)
+
+
+def _prepared(image: Volume) -> np.ndarray:
+    """Ready to be sampled at the network's pixel size."""
+    pixels = antialiased(image.voxels[0], image.grid.spacing[1:], PIXEL_MM)
+    return bias_corrected(pixels - pixels.min())
 
 
 def _window_at(pixel: np.ndarray, spacing: np.ndarray) -> Window:
     """Snapped to a pixel's corner, so that rounding in a header cannot change the result."""
     return Window(np.floor(pixel) + 0.5, spacing, WINDOW, PIXEL_MM)
-
-
-def _on_grid(image: Volume, grid: Grid, interpolation: int) -> np.ndarray:
-    """One slice resampled on another at the same position."""
-    matrix = (np.linalg.inv(image.grid.affine) @ grid.affine)[np.ix_([2, 1], [2, 1, 3])]
-    pixels = np.ascontiguousarray(image.voxels[0] - np.float32(image.voxels.min()), np.float32)
-    return cv2.warpAffine(pixels, matrix, grid.shape[:0:-1], flags=interpolation | cv2.WARP_INVERSE_MAP)
 
 
 def _regions(channels: np.ndarray, window: Window, grid: Grid, model: Model) -> Regions | None:

@@ -13,7 +13,7 @@ MAX_OFFSET_MM = 5.0  # Further from mid-height than this, a slice misses the dis
 MAX_TILT_DEGREES = 45.0
 SAME_POSITION_MM, SAME_ANGLE_DEGREES = 1.5, 3.0
 # What a tilted slice or a less clear contrast costs, as millimetres of offset.
-MM_PER_DEGREE = 0.2
+MM_PER_DEGREE, RECUT_COST_MM = 0.2, 4.0
 CONTRAST_COST_MM = {Contrast.T2: 0.0, Contrast.T1: 1.0, Contrast.PD: 2.5, Contrast.FAT_SUPPRESSED: 3.0, None: 3.0}
 
 
@@ -22,6 +22,7 @@ class AxialSlice:
     series: Series
     stack: Stack
     index: int
+    recut: bool = False  # From a 3D volume, along a disc.
 
     @property
     def centre(self) -> np.ndarray:
@@ -65,7 +66,8 @@ def slice_through(disc: DiscPlane, slices: Sequence[AxialSlice]) -> AxialSlice |
 
     def cost(item: AxialSlice) -> float:
         tilt = item.tilt_from(disc.normal)
-        return item.offset_from(disc.back) + MM_PER_DEGREE * tilt + CONTRAST_COST_MM[item.series.contrast]
+        quality = CONTRAST_COST_MM[item.series.contrast] + RECUT_COST_MM * item.recut
+        return item.offset_from(disc.back) + MM_PER_DEGREE * tilt + quality
 
     covering = [
         item

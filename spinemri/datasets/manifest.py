@@ -2,6 +2,7 @@
 
 import csv
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from spinemri.study.volume_file import read_volume
 
 VALIDATION_ONE_IN = 8
 PICTURE_THICKNESS_MM = 4.0
+MANIFEST, PUBLISHED = "manifest.csv", "sudirman-published"
+_PUBLISHED_MASKS = "05_Final_Ground_Truth_Data/Label_Images/L1_*_D?.png"
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
@@ -40,7 +43,9 @@ class Scan:
     def mask(self) -> Volume:
         if self.mask_path is None:
             raise InputError(f"{self.image_path.name} has no mask in the manifest")
-        return self._read(self.mask_path)
+        mask = self._read(self.mask_path)
+        # Its grey values are 50 to 200 for the four regions, 250 for anything else, and 0 where unregistered.
+        return Volume(mask.voxels // 50 % 5, mask.grid) if self.dataset == PUBLISHED else mask
 
     def _read(self, path: Path) -> Volume:
         if self.pixel_mm is None:
@@ -52,6 +57,7 @@ class Scan:
 
 def read_manifest(folder: Path, split: str) -> list[Scan]:
     """The scans of `train`, `validation` or `test`. Validation is a fixed eighth of the training patients."""
+    published = not (folder / MANIFEST).exists() and any(folder.glob(_PUBLISHED_MASKS))
     scans = [
         Scan(
             row["dataset"],
@@ -63,9 +69,28 @@ def read_manifest(folder: Path, split: str) -> list[Scan]:
             folder / row["mask"] if row["mask"] else None,
             float(row["pixel_mm"]) if row["pixel_mm"] else None,
         )
-        for row in read_rows(folder / "manifest.csv")
+        for row in (_published_rows(folder) if published else read_rows(folder / MANIFEST))
     ]
     return [scan for scan in scans if scan.split == split]
+
+
+def _published_rows(folder: Path) -> Iterator[dict[str, str]]:
+    """The Sudirman masks as they are published, each with its T1 and registered T2. They have no test split."""
+    for mask in sorted(folder.glob(_PUBLISHED_MASKS)):
+        _, patient, disc = mask.stem.split("_")
+        for contrast in ("T1", "T2"):
+            image = f"04_Intermediary_Ground_Truth_Data/{contrast}_Output/{contrast}_{patient}_{disc}.png"
+            if (folder / image).exists():
+                yield {
+                    "dataset": PUBLISHED,
+                    "patient": f"sudirman-{patient}",
+                    "split": "train",
+                    "plane": "axial",
+                    "contrast": contrast,
+                    "image": image,
+                    "mask": str(mask.relative_to(folder)),
+                    "pixel_mm": "0.6875",
+                }
 
 
 def _split(row: dict[str, str]) -> str:

@@ -14,6 +14,7 @@ _SPIDER = "van der Graaf et al., SPIDER, arXiv:2306.12217"
 SOURCES = {
     "sudirman-sagittal": (_SUDIRMAN, "the data set's authors", _CC_BY),
     "sudirman-axial": (_SUDIRMAN, "model-labelled, by the LM_LSS networks of Salem et al.", _CC_BY),
+    "sudirman-published": (f"{_SUDIRMAN}; masks doi:10.17632/zbf6b4pttk.2", "the data set's authors", _CC_BY),
     "spider-space": (_SPIDER, "SPIDER's raters", _CC_BY),
     "spider-slices": (_SPIDER, "model-labelled, by the labeller", _CC_BY),
     "tianchi": ("Tianchi Spinal Disease Dataset, dataId 79463", "the challenge's raters", _UNCONFIRMED),

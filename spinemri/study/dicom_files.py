@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,10 @@ import SimpleITK as sitk
 from pydicom.multival import MultiValue
 from pydicom.uid import DeflatedExplicitVRLittleEndian
 
+from spinemri.errors import InputError
 from spinemri.geometry import unit
 from spinemri.study.contrast import SequenceTags
+from spinemri.study.demographics import Demographics
 
 _MR_CLASSES = ("1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1", "1.2.840.10008.5.1.4.1.1.4.4")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -79,6 +82,16 @@ def read_frames(path: Path) -> list[Frame] | None:
         return list(_frames(header, PixelFile(path))) if _is_complete(header, path) else None
     except Exception:  # pydicom raises errors of many kinds on broken files.
         return None
+
+
+def read_demographics(path: Path) -> Demographics:
+    """A tag that an anonymiser spoiled counts as missing."""
+    tags = {"age": "PatientAge", "sex": "PatientSex", "height": "PatientSize"}
+    header, patient = pydicom.dcmread(path, force=True, specific_tags=list(tags.values())), Demographics()
+    for name, keyword in tags.items():
+        with suppress(InputError, ValueError):
+            patient = patient.completed_by(Demographics.parse(**{name: header.get(keyword)}))
+    return patient
 
 
 def _is_complete(header: pydicom.Dataset, path: Path) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from spinemri.errors import InputError
 from spinemri.geometry import Grid
 from spinemri.study.dicom_files import Frame
-from spinemri.study.series import Series, Stack, check_size
+from spinemri.study.series import Series, SourceFrame, Stack, check_size
 
 # How far any pixel may lie from where its stack's grid puts it.
 POSE_TOLERANCE_MM = 0.25
@@ -141,4 +141,5 @@ def _stack(run: dict[int, Frame]) -> Stack:
     first = run[0]
     grid = Grid.from_steps((max(run) + 1, *first.shape), np.column_stack([_step(run), first.steps]), first.position)
     check_size(grid.shape, "a series")
-    return Stack(grid, lambda index: run[index].pixels(), grid.directions, set(range(max(run))) - set(run))
+    sources = {index: SourceFrame(frame.file.path, frame.index) for index, frame in run.items()}
+    return Stack(grid, lambda index: run[index].pixels(), grid.directions, set(range(max(run))) - set(run), sources)

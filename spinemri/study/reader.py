@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from spinemri.errors import InputError
+from spinemri.study.demographics import Demographics
 from spinemri.study.series import Series, Study
 from spinemri.study.volume_file import VOLUME_SUFFIXES, read_volume_series
 
@@ -24,7 +25,7 @@ def read_study(inputs: Sequence[Path]) -> Study:
         for file in [] if found else _volume_files(path, files, name):
             volumes.append(read_volume_series(file, len(volumes) + 1, name if file == path else f"a file in {name}"))
 
-    series, damaged = _read_dicom(dicom_files) if dicom_files else ([], 0)
+    series, damaged, patient = _read_dicom(dicom_files) if dicom_files else ([], 0, Demographics())
     series += volumes
     if not series:
         raise InputError(_why_empty(len(dicom_files), damaged))
@@ -32,7 +33,7 @@ def read_study(inputs: Sequence[Path]) -> Study:
         for number, item in enumerate(series, start=1):
             item.number = number
     unreadable = f"{damaged} file{'s are' if damaged > 1 else ' is'} damaged or unreadable and left out"
-    return Study(series, [unreadable] if damaged else [])
+    return Study(series, [unreadable] if damaged else [], patient)
 
 
 def _is_dicom(path: Path) -> bool:
@@ -44,14 +45,16 @@ def _is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or start[:2] == b"\x08\x00"  # Old files have no preamble.
 
 
-def _read_dicom(files: list[Path]) -> tuple[list[Series], int]:
-    """The series, and the number of damaged files."""
+def _read_dicom(files: list[Path]) -> tuple[list[Series], int, Demographics]:
+    """The series, the number of damaged files, and the patient."""
     # pydicom takes a fifth of a second to import, which volume files are spared.
-    from spinemri.study.dicom_files import read_frames
+    from spinemri.study.dicom_files import read_demographics, read_frames
     from spinemri.study.dicom_series import series_from_frames
 
     contents = list(map(read_frames, files))
-    return series_from_frames([frame for frames in contents for frame in frames or []]), contents.count(None)
+    frames = [frame for frames in contents for frame in frames or []]
+    patient = read_demographics(frames[0].file.path) if frames else Demographics()
+    return series_from_frames(frames), contents.count(None), patient
 
 
 def _files_under(folder: Path, name: str) -> Iterator[Path]:

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Plane, Volume
+from spinemri.study.demographics import Demographics
 
 MAX_VOXELS = 400_000_000
 # Slices this close together can be recut in another plane.
@@ -20,6 +23,13 @@ class Contrast(StrEnum):
     T1 = "T1"
     FAT_SUPPRESSED = "fat-suppressed"
     PD = "PD"
+
+
+class SourceFrame(NamedTuple):
+    """Where a slice is stored as DICOM."""
+
+    path: Path
+    frame: int
 
 
 def check_size(shape: tuple[int, ...], name: str) -> None:
@@ -35,6 +45,7 @@ class Stack:
     decode: Callable[[int], np.ndarray | None]  # None for a slice whose file is damaged.
     stored_directions: np.ndarray  # The voxel order of the source, in which results are written.
     missing: set[int] = field(default_factory=set)
+    sources: dict[int, SourceFrame] = field(default_factory=dict)
     _slices: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -139,3 +150,4 @@ class Series:
 class Study:
     series: list[Series]
     review: list[str] = field(default_factory=list)
+    demographics: Demographics = field(default_factory=Demographics)
