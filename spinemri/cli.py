@@ -67,7 +67,9 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(run=_evaluate)
 
     command = commands.add_parser("train", help="train a model; needs the train extra")
-    command.add_argument("recipe", metavar="RECIPE", help="labeller, sagittal, axial-base or axial")
+    command.add_argument(
+        "recipe", metavar="RECIPE", help="such as sagittal, axial or sac; docs/training.md has them all"
+    )
     command.add_argument("data", type=Path, metavar="DATA", help="a folder with manifest.csv")
     command.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder of models")
     command.add_argument("--steps", type=int, metavar="N", help="in place of the recipe's number of steps")
@@ -133,7 +135,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 def _train(arguments: argparse.Namespace) -> None:
     with needs_extra("train"):
-        from spinemri.training.recipes import train
+        from spinemri.training.train import train
 
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("spinemri").setLevel(logging.INFO)

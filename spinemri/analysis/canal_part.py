@@ -1,20 +1,25 @@
-"""The canal at each disc that the axial series cover or, with no levels, on every slice."""
+"""The canal at each disc that the study allows or, with no levels, on every axial slice."""
 
-from spinemri.analysis.work import Work
-from spinemri.anatomy import AXIAL_LABELS, DISCS
+from spinemri.analysis.sac_part import add_sac_areas
+from spinemri.analysis.spine_part import add_spine_segmentation
+from spinemri.analysis.work import Levels, Work
+from spinemri.anatomy import AXIAL_LABELS, DISCS, LUMBAR_DISCS
 from spinemri.canal.levels import CanalLevel, measure_slice
 from spinemri.canal.slice_choice import axial_slices, every_position, slice_through
+from spinemri.canal.without_axial import is_3d, recut, sagittal_sac_ap
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.results.result import Row, Table
 from spinemri.results.tables import CANAL_COLUMNS
-
-LUMBAR_DISCS = DISCS[DISCS.index("L1-L2") :]
+from spinemri.study.series import Contrast
 
 
 def add_canal(work: Work) -> None:
-    if not work.selection.axial:
-        raise NotInStudyError("there is no axial series to measure the canal on")
     named = _named_levels(work)
+    if not (named or work.selection.axial):
+        if not work.levels:
+            raise NotInStudyError("there is no axial series to measure the canal on")
+        _add_from_sagittal(work, work.levels)
+        return
     levels = named or _unnamed_levels(work)
     if not any(level.labels for level in levels):
         raise InputError("no spinal canal found on the axial slices")
@@ -35,19 +40,47 @@ def add_canal(work: Work) -> None:
             work.add_segmentation(f"canal-{level.name}", level.source.stack, image, level.labels, AXIAL_LABELS)
             result.landmarks[f"canal-{level.name}"] = level.landmarks
     result.tables["canal"] = Table(CANAL_COLUMNS, list(rows.values()))
+    add_sac_areas(work)
 
 
 def _named_levels(work: Work) -> list[CanalLevel]:
-    slices = axial_slices(work.selection.axial)
-    chosen = [(disc, slice_through(disc, slices)) for disc in (work.levels.discs if work.levels else [])]
-    return [measure_slice(disc.level, source, slices, work.models["axial"], disc) for disc, source in chosen if source]
+    if not work.levels:
+        return []
+    every = dict.fromkeys([*work.selection.axial, *work.selection.sagittal])
+    volumes = {series: series.main_stack.volume() for series in every if is_3d(series)}
+    acquired = axial_slices(series for series in work.selection.axial if series not in volumes)
+    levels = []
+    for disc in work.levels.discs:
+        cuts = [recut(series, volume, disc) for series, volume in volumes.items() if disc.level in LUMBAR_DISCS]
+        slices = [*acquired, *filter(None, cuts)]
+        if source := slice_through(disc, slices):
+            levels.append(measure_slice(disc.level, source, slices, work.models, disc))
+    return levels
 
 
 def _unnamed_levels(work: Work) -> list[CanalLevel]:
     # A 3D volume that was searched for the lumbar spine in vain is of some other region.
     slices = axial_slices(series for series in work.selection.axial if series not in work.selection.sagittal)
     positions = enumerate(every_position(slices), start=1)
-    levels = [measure_slice(f"slice-{number}", source, slices, work.models["axial"]) for number, source in positions]
+    levels = [measure_slice(f"slice-{number}", source, slices, work.models) for number, source in positions]
     for level in levels:
         level.doubts.append("the level is unknown, and the slice may not pass through a disc")
     return levels
+
+
+def _add_from_sagittal(work: Work, levels: Levels) -> None:
+    reason = "with no axial series, only the sac's AP diameter can be measured"
+    if levels.series.contrast not in (Contrast.T2, Contrast.FAT_SUPPRESSED):
+        reason += ", and its edge is unclear without bright CSF"
+    source: Row = {"measured_on": "sagittal slice", "series": levels.series.number, "contrast": levels.series.contrast}
+    rows: list[Row] = [
+        {"level": disc.level, "sac_ap_mm": sagittal_sac_ap(levels.spine.labels, disc), "review": reason, **source}
+        for disc in levels.discs
+        if disc.level in LUMBAR_DISCS
+    ]
+    if not any(row["sac_ap_mm"] for row in rows):
+        raise NotInStudyError("there is no axial series, and the sagittal one does not show the canal")
+    work.use(levels.series, "canal")
+    add_spine_segmentation(work, levels)
+    work.result.tables["canal"] = Table(CANAL_COLUMNS, rows)
+    work.result.skipped.append(reason)

@@ -12,7 +12,7 @@ from spinemri.cord.shape import MAX_VOXEL_MM, measure_slices
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.geometry import Plane, Volume
 from spinemri.results.result import Row, Table
-from spinemri.results.tables import CORD_COLUMNS
+from spinemri.results.tables import CORD_COLUMNS, joined
 from spinemri.study.series import Contrast, Series, Stack
 
 MIN_EXTENT_MM = 11  # The slices must span the cord's width, or as much of its length.
@@ -32,7 +32,7 @@ def add_cord(work: Work) -> None:
     for index, row in measure_slices(cord.labels).items():
         doubts = [row["review"], *(reason for reason, where in cord.doubts.items() if where[index])]
         level = level_at(np.array([row[key] for key in ("x_mm", "y_mm", "z_mm")]), discs)
-        rows.append(row | {"slice": index + 1, "level": level, "review": "; ".join(map(str, filter(None, doubts)))})
+        rows.append(row | {"slice": index + 1, "level": level, "review": joined(*doubts)})
     fine = image.grid.spacing[1:].max() <= MAX_VOXEL_MM
     for name, run in groupby(rows, key=lambda row: row["level"]):
         members = list(run)
@@ -65,7 +65,7 @@ def _find_cord(work: Work) -> tuple[Series, Stack, Volume, Cord]:
         image = stack.viewed(stack.volume(), series.plane or Plane.SAGITTAL)
         image = image.reordered(CORD_VIEW, keep_slices=series.plane == Plane.AXIAL and not stack.can_be_recut)
         try:
-            return series, stack, image, segment_cord(image, _guide(work))
+            return series, stack, image, segment_cord(image, work.levels.canal_line if work.levels else None)
         except InputError as error:
             failure = failure or error
     assert failure
@@ -94,13 +94,3 @@ def _candidates(work: Work) -> list[tuple[Series, Stack]]:
     if not stacks:
         raise NotInStudyError("the T2 series has too few slices for the cord")
     return sorted(stacks, key=lambda pair: (BRIGHT_CSF.index(pair[0].contrast), pair[1].grid.spacing[0] > MAX_VOXEL_MM))
-
-
-def _guide(work: Work) -> np.ndarray | None:
-    """The centre of the sagittal model's canal on every fourth row."""
-    if not work.levels:
-        return None
-    labels = work.levels.spine.labels
-    canal = labels.voxels[:, ::4] == SPINE_LABELS[CANAL]
-    points = [np.insert(np.argwhere(canal[:, row]).mean(0), 1, 4 * row) for row in np.flatnonzero(canal.any((0, 2)))]
-    return labels.grid.to_patient(points) if points else None

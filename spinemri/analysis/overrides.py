@@ -9,3 +9,7 @@ class Overrides(TypedDict, total=False):
     contrast: str | Mapping[int, str] | None
     sagittal: int | None  # The number of the series to use.
     axial: int | None
+    # For the norms. Height is in metres or centimetres.
+    age: float | str | None
+    sex: str | None
+    height: float | str | None

@@ -4,33 +4,43 @@ from enum import Flag, auto
 
 from spinemri.analysis.canal_part import add_canal
 from spinemri.analysis.cord_part import add_cord
+from spinemri.analysis.disc_part import add_cascade
 from spinemri.analysis.overrides import Overrides
 from spinemri.analysis.provenance import provenance
 from spinemri.analysis.selection import select_series
 from spinemri.analysis.spine_part import add_spine, find_levels
 from spinemri.analysis.work import Work
+from spinemri.canal.norms import Norms
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.networks.runner import Models
 from spinemri.results.result import Result
+from spinemri.study.demographics import Demographics
 from spinemri.study.series import Study
 
 
 class Parts(Flag):
     SPINE = auto()
+    DISCS = auto()
     CANAL = auto()
     CORD = auto()
-    ALL = SPINE | CANAL | CORD
+    ALL = SPINE | DISCS | CANAL | CORD
 
 
-def analyse_study(study: Study, parts: Parts, overrides: Overrides, models: Models) -> Result:
+STEPS = {Parts.SPINE: add_spine, Parts.DISCS: add_cascade, Parts.CANAL: add_canal, Parts.CORD: add_cord}
+
+
+def analyse_study(
+    study: Study, parts: Parts, overrides: Overrides, models: Models, norms: Norms | None = None
+) -> Result:
     """Raises InputError if none of `parts` can be had; otherwise each part that cannot leaves its reason."""
-    work = Work(select_series(study, overrides, models, with_axial=parts != Parts.SPINE), models)
+    patient = Demographics.parse(overrides.get("age"), overrides.get("sex"), overrides.get("height"))
+    work = Work(select_series(study, overrides, models, with_axial=bool(parts & (Parts.CANAL | Parts.CORD))), models)
     failures: dict[Parts, InputError] = {}
     try:
         find_levels(work)
     except InputError as error:
         failures[Parts.SPINE] = error
-    for part, add in ((Parts.SPINE, add_spine), (Parts.CANAL, add_canal), (Parts.CORD, add_cord)):
+    for part, add in STEPS.items():
         if part in parts and part not in failures:
             try:
                 add(work)
@@ -39,12 +49,16 @@ def analyse_study(study: Study, parts: Parts, overrides: Overrides, models: Mode
 
     result, rejected = work.result, work.selection.rejected
     errors = [error for part, error in failures.items() if part in parts]
-    faults = [str(error) for error in errors if not isinstance(error, NotInStudyError)]
-    result.skipped = [str(error) for error in errors if isinstance(error, NotInStudyError)]
+    faults = list(dict.fromkeys(str(error) for error in errors if not isinstance(error, NotInStudyError)))
+    result.skipped += [str(error) for error in errors if isinstance(error, NotInStudyError)]
     if not result.segmentations:
         if all(series.localiser for series in study.series):
             raise InputError("no usable series: the study holds only localisers")
         raise InputError("; ".join([*(rejected or faults or result.skipped), *study.review]))
+    if norms and (canal := result.tables.get("canal")):
+        patient = patient.completed_by(study.demographics)
+        result.review += norms.doubts(patient)
+        canal.rows = [row | norms.compare(row, patient) for row in canal.rows]
     gaps = [fault for series in study.series if not series.localiser for fault in series.faults()]
     result.review = [*study.review, *rejected, *gaps, *faults, *result.review]
     result.provenance = provenance(study, work.used, models)

@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import Any
 
 import spinemri
-from spinemri.networks.runner import WEIGHTS, Models
+from spinemri.networks.runner import Models
 from spinemri.study.series import Series, Study
 
 NOTICE = "For research only. Not a medical device."
@@ -34,5 +34,5 @@ def provenance(study: Study, used: Mapping[Series, list[str]], models: Models) -
             **{name: metadata.version(name) for name in ("numpy", "scipy", "pydicom", "SimpleITK")},
         },
         "device": models.device,
-        "models": {name: {"sha256": model.card["sha256"][WEIGHTS]} for name, model in models.loaded.items()},
+        "models": {name: {"sha256": model.checksum} for name, model in models.loaded.items()},
     }

@@ -1,5 +1,6 @@
 """Levels and findings, from the best sagittal series."""
 
+from spinemri.analysis.disc_part import add_disc_table
 from spinemri.analysis.work import Levels, Work
 from spinemri.anatomy import SPINE_LABELS
 from spinemri.errors import InputError, NotInStudyError
@@ -38,6 +39,11 @@ def find_levels(work: Work) -> None:
 def add_spine(work: Work) -> None:
     assert work.levels
     series, spine = work.levels.series, work.levels.spine
-    work.add_segmentation("spine", series.main_stack, work.levels.image, spine.labels, SPINE_LABELS)
+    add_spine_segmentation(work, work.levels)
     rows = finding_rows(spine.finding_scores, work.models["sagittal"].card["findings"], series.contrast)
     work.result.tables["findings"] = Table(FINDING_COLUMNS, list(rows))
+    add_disc_table(work)
+
+
+def add_spine_segmentation(work: Work, levels: Levels) -> None:
+    work.add_segmentation("spine", levels.series.main_stack, levels.image, levels.spine.labels, SPINE_LABELS)

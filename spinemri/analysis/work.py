@@ -1,9 +1,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from spinemri.analysis.selection import Selection
+from spinemri.anatomy import CANAL, SPINE_LABELS
 from spinemri.geometry import Volume
 from spinemri.networks.runner import Models
 from spinemri.results.result import Result, Segmentation
@@ -20,6 +22,14 @@ class Levels:
     image: Volume
     spine: Spine
     discs: list[DiscPlane]
+
+    @cached_property
+    def canal_line(self) -> np.ndarray | None:
+        """The centre of the canal on every fourth row."""
+        canal = self.spine.labels.voxels[:, ::4] == SPINE_LABELS[CANAL]
+        rows = np.flatnonzero(canal.any((0, 2)))
+        points = [np.insert(np.argwhere(canal[:, row]).mean(0), 1, 4 * row) for row in rows]
+        return self.spine.labels.grid.to_patient(points) if points else None
 
 
 @dataclass(eq=False)
@@ -41,4 +51,4 @@ class Work:
     ) -> None:
         present = np.unique(labels.voxels[labels.voxels > 0])
         segments = {segment: value for segment, value in names.items() if value in present}
-        self.result.segmentations[name] = Segmentation(stack.as_stored(labels), segments, image)
+        self.result.segmentations[name] = Segmentation(stack.as_stored(labels), segments, image, stack.sources)

@@ -5,10 +5,12 @@ from typing import Any
 
 from torch import nn
 
+from spinemri.networks.multires_unet import MultiResUNet
 from spinemri.networks.segnet import SegNet
 from spinemri.networks.text_guided import TextGuidedSegmenter
 
 
 def build_network(architecture: Mapping[str, Any]) -> nn.Module:
     settings = dict(architecture)
-    return {"text-guided": TextGuidedSegmenter, "segnet": SegNet}[settings.pop("kind")](**settings)
+    kinds = {"text-guided": TextGuidedSegmenter, "segnet": SegNet, "multires-unet": MultiResUNet}
+    return kinds[settings.pop("kind")](**settings)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 SHIPPED_MODELS = Path(__file__).with_name("models")
 CARD, GRAPH, WEIGHTS = "card.json", "graph.onnx", "weights.safetensors"
+ARRAYS = "arrays.npz"  # In place of a graph and weights, for a model that is no network.
+MODEL_NAMES = ("sagittal", "axial", "sac", "saliency", "lower-discs", "upper-disc")
 MODEL_FORMAT = 1
 
 Forward = Callable[[np.ndarray], np.ndarray]
@@ -35,7 +37,9 @@ class Model:
             self.card: dict[str, Any] = json.loads((folder / CARD).read_text(encoding="utf-8"))
             if self.card["format"] > MODEL_FORMAT:
                 raise InputError(f"the {folder.name} model needs a newer version of SpineMRI")
-            intact = all(checksum(folder / name) == self.card["sha256"][name] for name in (GRAPH, WEIGHTS))
+            files = (ARRAYS,) if ARRAYS in self.card["sha256"] else (WEIGHTS, GRAPH)
+            self.checksum: str = self.card["sha256"][files[0]]
+            intact = all(checksum(folder / name) == self.card["sha256"][name] for name in files)
         except (OSError, ValueError, KeyError, TypeError):
             intact = False
         if not intact:
@@ -44,6 +48,13 @@ class Model:
     def __call__(self, slices: np.ndarray) -> np.ndarray:
         """Logits (n, channels, h, w) for standardised slices (n, contrasts, h, w)."""
         return self._forward(np.ascontiguousarray(slices, np.float32))
+
+    @cached_property
+    def arrays(self) -> dict[str, np.ndarray]:
+        with np.load(self.folder / ARRAYS, allow_pickle=False) as stored:
+            return {
+                name: array.astype(np.float32) if array.dtype.kind == "f" else array for name, array in stored.items()
+            }
 
     def torch_network(self) -> "torch.nn.Module":
         with needs_extra("gpu"):
@@ -81,13 +92,13 @@ class Model:
 
 
 class Models:
-    """The `sagittal` and `axial` models: those in `folder`, where it has them, or else the shipped ones."""
+    """The models by name: those in `folder`, where it has them, or else the shipped ones."""
 
     def __init__(self, folder: Path | str | None = None, device: str = "cpu") -> None:
         self.folder, self.device = Path(folder or SHIPPED_MODELS), device
         self.loaded: dict[str, Model] = {}
-        if not any((self.folder / name).is_dir() for name in ("sagittal", "axial")):
-            raise InputError("the models folder holds neither a 'sagittal' nor an 'axial' folder")
+        if not any((self.folder / name).is_dir() for name in MODEL_NAMES):
+            raise InputError(f"the models folder holds none of the folders {', '.join(MODEL_NAMES)}")
 
     def __getitem__(self, name: str) -> Model:
         if name not in self.loaded:

@@ -52,7 +52,7 @@ class Window:
         return (pixel - self.to_slice(np.zeros(2))) / self.step
 
     def resample(self, image: np.ndarray) -> np.ndarray:
-        return cv2.warpAffine(image, self._matrix, self.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        return cv2.warpAffine(image, self.matrix, self.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
     def cut(self, image: np.ndarray, clip_percentile: float = CLIP_PERCENTILE) -> np.ndarray:
         """Network input from a slice."""
@@ -61,8 +61,9 @@ class Window:
 
     def paste(self, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """A map that covers the window, interpolated back on a slice of `shape`; zero outside the window."""
-        return cv2.warpAffine(np.ascontiguousarray(values, np.float32), self._matrix, shape[::-1])
+        return cv2.warpAffine(np.ascontiguousarray(values, np.float32), self.matrix, shape[::-1])
 
     @property
-    def _matrix(self) -> np.ndarray:
+    def matrix(self) -> np.ndarray:
+        """From a (column, row) of the window to the slice's."""
         return np.column_stack([np.diag(self.step[::-1]), self.to_slice(np.zeros(2))[::-1]])

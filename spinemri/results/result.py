@@ -1,11 +1,13 @@
 """The one Result that every method gives and every writer takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from spinemri.geometry import Volume
+from spinemri.study.series import SourceFrame
 
 Cell = str | float | bool | None  # None is a value that could not be measured.
 Row = dict[str, Cell]
@@ -31,6 +33,7 @@ class Segmentation:
     labels: Volume  # On the whole voxel grid of the image that it came from.
     segments: dict[str, int]  # Name to label value.
     image: Volume  # The segmented slices, in their usual view.
+    sources: Mapping[int, SourceFrame] = field(default_factory=dict)  # For DICOM input, by slice of `labels`.
 
 
 @dataclass(eq=False)

@@ -21,10 +21,50 @@ CANAL_COLUMNS = (
     Column("herniation_ratio", "Herniation ratio", float, decimals=3),
     Column("herniation", "Herniation grade"),
     _REVIEW,
+    Column("below_limits", "Below published limits"),
+    Column("herniation_size_mm", "Herniation size", float, "mm"),
+    Column("herniation_side", "Herniation side"),
+    Column("herniation_zone", "Herniation zone"),
+    Column("left_recess_mm", "Left lateral recess depth", float, "mm"),
+    Column("right_recess_mm", "Right lateral recess depth", float, "mm"),
+    Column("second_area_mm2", "Thecal sac area, second opinion", float, "mm2"),
+    Column("expected_area_mm2", "Expected sac area", float, "mm2"),
+    Column("area_reduction_percent", "Sac area reduction", float, "%"),
+    Column("area_percentile", "Sac area percentile", float),
+    Column("measured_on", "Measured on"),
     Column("series", "Series"),
     Column("contrast", "Contrast"),
     Column("slice_offset_mm", "Slice distance from disc mid-height", float, "mm"),
     Column("slice_tilt_degrees", "Slice tilt against the disc", float, "deg"),
+)
+SAC_COLUMNS = (
+    Column("series", "Series"),
+    Column("slice", "Slice, from the head", float, decimals=0),
+    _LEVEL,
+    Column("sac_area_mm2", "Thecal sac area, second opinion", float, "mm2"),
+    _REVIEW,
+    *(Column(f"{axis}_mm", f"Sac centre {axis}, LPS", float, "mm") for axis in "xyz"),
+)
+_DISC_SIZES = (
+    Column("front_height_mm", "Front height", float, "mm"),
+    Column("middle_height_mm", "Middle height", float, "mm"),
+    Column("back_height_mm", "Back height", float, "mm"),
+    Column("ap_length_mm", "AP length", float, "mm"),
+    Column("area_mm2", "Area", float, "mm2"),
+    Column("relative_signal", "Signal relative to CSF", float, decimals=3),
+    Column("heterogeneity", "Signal heterogeneity", float, decimals=3),
+)
+DISC_COLUMNS = (
+    _LEVEL,
+    *_DISC_SIZES,
+    Column("height_ratio", "Height as a ratio to L1-L2", float, decimals=2),
+    Column("area_ratio", "Area as a ratio to L1-L2", float, decimals=2),
+    Column("signal_ratio", "Signal as a ratio to L1-L2", float, decimals=2),
+    Column("slip_mm", "Forward slip of the body above", float, "mm"),
+    Column("body_height_loss_percent", "Height loss of the body above", float, "%", decimals=0),
+    Column("lordosis_degrees", "Lordosis, L1 to S1", float, "deg", decimals=0),
+    _REVIEW,
+    Column("outlined_by", "Outlined by"),
 )
 
 _SIZES = (("area_mm2", "area", "mm2"), ("ap_mm", "AP diameter", "mm"), ("transverse_mm", "transverse diameter", "mm"))
@@ -43,6 +83,10 @@ CORD_COLUMNS = (
     Column("tilt_degrees", "Centreline tilt against the slice", float, "deg"),
     *(Column(f"{axis}_mm", f"Centreline {axis}, LPS", float, "mm") for axis in "xyz"),
 )
+
+
+def joined(*reasons: Cell) -> str:
+    return "; ".join(map(str, filter(None, reasons)))
 
 
 def cell_text(cell: Cell, column: Column) -> str:

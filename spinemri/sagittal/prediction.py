@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from spinemri.errors import InputError
-from spinemri.geometry import Volume
+from spinemri.geometry import Grid, Volume
 from spinemri.networks.prompts import BODY_CHANNEL, CANAL_CHANNEL, OUTPUT_STRIDE, PIXEL_MM, TISSUE_CHANNELS
 from spinemri.networks.runner import Model
 from spinemri.networks.window import Window, network_side
@@ -71,11 +71,16 @@ def _classes(logits: np.ndarray) -> np.ndarray:
     return (best > 0) * np.where(body == best, np.uint8(BODY), np.where(disc == best, np.uint8(DISC), np.uint8(CANAL)))
 
 
+def slabs(grid: Grid) -> list[np.ndarray]:
+    """The slice indices of each slab."""
+    count = grid.shape[0]
+    return np.array_split(np.arange(count), max(count // max(round(SLAB_MM / grid.spacing[0]), 1), 1))
+
+
 def predict(volume: Volume, model: Model) -> Prediction:
     """`volume` is in the sagittal view."""
     spacing = volume.grid.spacing
-    count = volume.grid.shape[0]
-    groups = np.array_split(np.arange(count), max(count // max(round(SLAB_MM / spacing[0]), 1), 1))
+    groups = slabs(volume.grid)
     centres = np.array([group.mean() for group in groups])
 
     def slab(index: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Random changes of pose and appearance that both networks train with. Images run from 0 to about 1."""
+"""Random changes of pose and appearance that the networks train with. Images run from 0 to about 1."""
 
 import cv2
 import numpy as np
@@ -39,12 +39,14 @@ def sample(image: np.ndarray, pixels: np.ndarray, interpolation: int = cv2.INTER
     return cv2.remap(image, pixels[..., 1].astype(np.float32), pixels[..., 0].astype(np.float32), interpolation)
 
 
-def other_scanner(rng: Generator, image: np.ndarray, saturation_chance: float = 0.2) -> np.ndarray:
+def other_scanner(
+    rng: Generator, image: np.ndarray, saturation_chance: float = 0.2, pixel_mm: float = 1.0
+) -> np.ndarray:
     """Random contrast curve, coil fall-off, resolution, saturation and noise."""
     shape = image.shape
     image = np.maximum(image, 0) ** np.exp(rng.normal(0, 0.25))
-    image = image * np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, shape, 100))
-    if rng.random() < 0.3:
+    image = image * np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, shape, 100 / pixel_mm))
+    if rng.random() < 0.3 and pixel_mm < 2:
         coarse = [round(size / rng.uniform(1.0, 2.4)) for size in shape[::-1]]
         image = cv2.resize(cv2.resize(image, coarse, interpolation=cv2.INTER_AREA), shape[::-1])
     elif rng.random() < 0.25:

@@ -1,6 +1,7 @@
 """Axial training batches. Narrow canals are rare in the data and matter most, so more are made from wide ones."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.random import Generator
 
 from spinemri.anatomy import AAP, AXIAL_LABELS, SAC
 from spinemri.canal.composite import composite
+from spinemri.canal.evolution import evolve_contours, on_pixels
 from spinemri.canal.regions import CLIP_PERCENTILE, PIXEL_MM, WINDOW
 from spinemri.datasets.manifest import Scan
 from spinemri.networks.window import standardised
@@ -20,46 +22,73 @@ NARROW_SAC_MM2 = 100
 INPUTS = {"T1": 0.3, "T2": 0.41, "both": 0.24, "unknown": 0.05}
 
 
-class AxialBatches:
-    def __init__(self, scans: Sequence[Scan], hard: bool = False) -> None:
-        """`hard` makes more canals narrow, gives T1 the look of a low-field scanner, and T2 a dark dura."""
-        self.hard = hard
-        slices = [(scan.image(), scan.mask().voxels[0]) for scan in scans]
-        self.slices = [(image, mask) for image, mask in slices if (mask == SAC).any()]
-        areas = np.array([(mask == SAC).sum() * image.grid.spacing[1:].prod() for image, mask in self.slices])
+@dataclass(frozen=True, eq=False)
+class AxialWindow:
+    t1: np.ndarray
+    t2: np.ndarray | None  # A real one, where the data have it.
+    regions: np.ndarray  # Each class's share of each pixel.
+
+    def as_t1(self, rng: Generator) -> np.ndarray:
+        image = painted_t1(rng, self.t1, self.regions)
+        return _scanned(rng, low_field_t1(rng, image, self.regions) if rng.random() < 0.3 else image)
+
+    def as_t2(self, rng: Generator, beside_t1: bool = False) -> np.ndarray:
+        if self.t2 is not None:
+            return _scanned(rng, self.t2)
+        image = painted_t2(rng, self.t1, self.regions).astype(np.float32)
+        if rng.random() < 0.6:
+            image = with_dark_wall(rng, image, self.regions)
+        if beside_t1:  # It is painted from the labels. Bent a little, it no longer gives their edges away.
+            bends = 0.6 * np.dstack([smooth_noise(rng, image.shape, 14) for _ in "yx"])
+            image = sample(image, np.moveaxis(np.indices(image.shape), 0, -1) + bends, cv2.INTER_CUBIC)
+        return _scanned(rng, image)
+
+
+class AxialWindows:
+    """Random windows on labelled slices, whose important boundaries are evolved first."""
+
+    def __init__(self, scans: Sequence[Scan]) -> None:
+        t2 = {scan.mask_path: scan for scan in scans if scan.contrast == "T2"}
+        self.slices = []
+        for scan in scans:
+            if scan.contrast == "T1" and ((mask := scan.mask()).voxels == SAC).any():
+                image = scan.image()
+                partner = unit_range(t2[scan.mask_path].image().voxels[0]) if scan.mask_path in t2 else None
+                evolved = on_pixels(evolve_contours(mask, image), mask.grid).voxels[0]
+                self.slices.append((unit_range(image.voxels[0]), partner, evolved, image.grid.spacing[1:]))
+        areas = np.array([(mask == SAC).sum() * spacing.prod() for _, _, mask, spacing in self.slices])
         chances = np.where(areas < NARROW_SAC_MM2, 2.0, 1.0)
         self.chances = chances / chances.sum()
 
-    def __call__(self, rng: Generator, size: int) -> Batch:
-        windows = [self._window(rng) for _ in range(size)]
+    def batch(self, rng: Generator, size: int) -> Batch:
+        windows = [self.draw(rng, WINDOW) for _ in range(size)]
         return {
-            "image": np.stack([_network_input(rng, t1, regions, self.hard) for t1, regions in windows]),
-            "regions": np.stack([regions for _, regions in windows]),
+            "image": np.stack([_network_input(rng, window) for window in windows]),
+            "regions": np.stack([window.regions for window in windows]),
         }
 
-    def _window(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A T1 window, and each class's share of each of its pixels."""
-        volume, mask = self.slices[rng.choice(len(self.slices), p=self.chances)]
-        scale = PIXEL_MM / volume.grid.spacing[1:]
+    def draw(self, rng: Generator, shape: tuple[int, int], small_sac_chance: float = 0.2) -> AxialWindow:
+        t1, t2, mask, spacing = self.slices[rng.choice(len(self.slices), p=self.chances)]
+        scale = PIXEL_MM / spacing
         sac = np.argwhere(mask == SAC)
         # A few windows fall anywhere, for the pass that looks for the spine on a whole slice.
         shift = rng.normal(0, 60 if rng.random() < 0.1 else 8, 2)
-        offsets = random_pose(rng, WINDOW, degrees=22, zoom=0.2, bend=2.0) + shift
+        offsets = random_pose(rng, shape, degrees=22, zoom=0.2, bend=2.0) + shift
         offsets[..., 1] *= rng.choice([-1, 1])
-        if rng.random() < (0.35 if self.hard else 0.25):
+        if rng.random() < 0.28:
             offsets *= 1 + rng.uniform(0, (0.5, 0.5)) * np.exp(-((offsets / 20) ** 2).sum(-1, keepdims=True))
-        if rng.random() < (0.45 if self.hard else 0.22):
+        if rng.random() < 0.33:
             # Drawn forward instead, the margin is as hollow as that of an upper lumbar disc.
-            direction = -0.5 if self.hard and rng.random() < 0.3 else 1
+            direction = -0.5 if rng.random() < 0.3 else 1
             offsets[..., 0] -= direction * _herniation(rng, offsets, np.ptp(sac[:, 0]) / scale[0] + 1)
         pixels = sac.mean(0) + offsets * scale
 
-        t1 = np.maximum(sample(unit_range(volume.voxels[0]), pixels, cv2.INTER_CUBIC), 0)
+        t1 = np.maximum(sample(t1, pixels, cv2.INTER_CUBIC), 0)
         regions = np.stack([sample((mask == value).astype(np.float32), pixels) for value in AXIAL_LABELS.values()])
         regions = np.concatenate([np.maximum(1 - regions.sum(0, keepdims=True), 0), regions])
-        if rng.random() < (0.27 if self.hard else 0.16) and regions[SAC].sum() > 100:
-            t1 = _shrink_sac_into_fat(rng, t1, regions)
-        return t1, regions
+        if rng.random() < small_sac_chance and regions[SAC].sum() > 100:
+            return AxialWindow(_shrink_sac_into_fat(rng, t1, regions), None, regions)
+        return AxialWindow(t1, None if t2 is None else sample(t2, pixels, cv2.INTER_CUBIC), regions)
 
 
 def _herniation(rng: Generator, offsets: np.ndarray, sac_depth: float) -> np.ndarray:
@@ -89,26 +118,23 @@ def _shrink_sac_into_fat(rng: Generator, t1: np.ndarray, regions: np.ndarray) ->
     return blend(filled, sample(t1, pixels), soft(small, 0.7)).astype(np.float32)
 
 
-def _network_input(rng: Generator, t1: np.ndarray, regions: np.ndarray, hard: bool) -> np.ndarray:
-    def scanned(image: np.ndarray) -> np.ndarray:
-        return standardised(other_scanner(rng, image, saturation_chance=0.04), CLIP_PERCENTILE)
+def _scanned(rng: Generator, image: np.ndarray) -> np.ndarray:
+    return other_scanner(rng, image, saturation_chance=0.04)
 
-    def as_t1() -> np.ndarray:
-        image = painted_t1(rng, t1, regions)
-        return scanned(low_field_t1(rng, image, regions) if hard and rng.random() < 0.5 else image)
 
-    def as_t2() -> np.ndarray:
-        image = painted_t2(rng, t1, regions).astype(np.float32)
-        return with_dark_wall(rng, image, regions) if hard else image
+def _network_input(rng: Generator, window: AxialWindow) -> np.ndarray:
+    def channel(image: np.ndarray) -> np.ndarray:
+        return standardised(image, CLIP_PERCENTILE)
 
     match rng.choice(list(INPUTS), p=list(INPUTS.values())):
         case "T1":
-            return composite(as_t1(), None)
+            return composite(channel(window.as_t1(rng)), None)
         case "T2":
-            return composite(None, scanned(as_t2()))
+            return composite(None, channel(window.as_t2(rng)))
         case "unknown":
-            return composite(None, scanned(t1))
-    # The T2 is painted from the labels. Bent a little, it no longer gives their edges away.
-    pixels = np.moveaxis(np.indices(t1.shape), 0, -1) + 0.6 * np.dstack([smooth_noise(rng, t1.shape, 14) for _ in "yx"])
-    t2 = sample(as_t2(), pixels, cv2.INTER_CUBIC)
-    return composite(as_t1(), scanned(t2))
+            return composite(None, channel(_scanned(rng, window.t1)))
+    registered = np.ones(WINDOW, bool)
+    if rng.random() < 0.08:
+        registered[: rng.integers(WINDOW[0] // 3)] = False
+        registered = np.rot90(registered, 2 * rng.integers(2))
+    return composite(channel(window.as_t1(rng)), channel(window.as_t2(rng, beside_t1=True)), registered)

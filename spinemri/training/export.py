@@ -1,17 +1,18 @@
-"""A trained network to a model folder."""
+"""A trained model to a model folder."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, helper
 from safetensors.torch import save
 from torch import nn
 
-from spinemri.networks.runner import CARD, GRAPH, MODEL_FORMAT, WEIGHTS, checksum
+from spinemri.networks.runner import ARRAYS, CARD, GRAPH, MODEL_FORMAT, WEIGHTS, checksum
 
 OPSET = 20
 
@@ -27,6 +28,12 @@ def export_model(network: nn.Module, card: Mapping[str, Any], folder: Path) -> N
     (folder / GRAPH).write_bytes(graph.SerializeToString())
     sums = {name: checksum(folder / name) for name in (GRAPH, WEIGHTS)}
     write_card({"format": MODEL_FORMAT, **card, "sha256": sums}, folder)
+
+
+def export_arrays(arrays: Mapping[str, np.ndarray], card: Mapping[str, Any], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(folder / ARRAYS, allow_pickle=False, **arrays)
+    write_card({"format": MODEL_FORMAT, **card, "sha256": {ARRAYS: checksum(folder / ARRAYS)}}, folder)
 
 
 def write_card(card: Mapping[str, Any], folder: Path) -> None:

@@ -27,6 +27,8 @@ class Schedule:
     weight_decay: float = 0.02
     warmup: float = 0.03
     seed: int = 0
+    optimizer: str = "adamw"  # Or "sgd", with momentum.
+    mixed_precision: str = "no"
 
     def rate_at(self, step: int) -> float:
         progress = (step + 1) / self.steps
@@ -41,14 +43,19 @@ def fit(
     checkpoint: Path,
 ) -> bool:
     """Trains `network` in place, carrying on from `checkpoint` if it exists. True in the process that is to save it."""
-    accelerator = Accelerator()
+    accelerator = Accelerator(mixed_precision=schedule.mixed_precision)
     torch.set_flush_denormal(True)
     network.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     groups = [
         {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    model, optimizer = accelerator.prepare(network, torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True))
+    model, optimizer = accelerator.prepare(
+        network,
+        torch.optim.SGD(groups, momentum=0.9)
+        if schedule.optimizer == "sgd"
+        else torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True),
+    )
     first_step = 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
@@ -79,5 +86,5 @@ def fit(
             partial = checkpoint.with_suffix(".partial")
             torch.save({"network": network.state_dict(), "optimizer": optimizer.state_dict(), "step": done}, partial)
             partial.replace(checkpoint)
-    network.cpu().eval()
+    accelerator.unwrap_model(model, keep_fp32_wrapper=False).cpu().eval()
     return accelerator.is_main_process

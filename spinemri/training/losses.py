@@ -52,3 +52,18 @@ def sagittal_loss(logits: torch.Tensor, batch: dict[str, torch.Tensor], progress
         "naming": 0.15 * naming / (levels > 0).sum().clamp(min=1),
         "findings": 0.2 * _bce(pooled, batch["findings"].clamp(min=0), graded),
     }
+
+
+def balanced_axial_loss(
+    logits: torch.Tensor, batch: dict[str, torch.Tensor], progress: float
+) -> dict[str, torch.Tensor]:
+    """The paper's: cross-entropy, with each class weighted by the inverse of its frequency."""
+    shares = batch["regions"].mean((0, 2, 3)).clamp(min=1e-3)
+    return {"cross-entropy": functional.cross_entropy(logits, batch["regions"], 1 / (len(shares) * shares))}
+
+
+def map_loss(logits: torch.Tensor, batch: dict[str, torch.Tensor], progress: float) -> dict[str, torch.Tensor]:
+    return {
+        "cross-entropy": 5 * _bce(logits, batch["maps"], batch["known"]),
+        "dice": dice_loss(logits.sigmoid(), batch["maps"], batch["known"]),
+    }

@@ -1,6 +1,7 @@
 """Starting points for the text-guided network, from public checkpoints."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import timm
 import torch
@@ -35,3 +36,27 @@ def inherit_channels(encoder: nn.Module, donor_name: str) -> None:
             for axis, (have, want) in enumerate(zip(source.shape, weights.shape, strict=False)):
                 source = source.index_select(axis, torch.linspace(0, have - 1, want).round().long())
             weights.copy_(source.reshape(weights.shape))
+
+
+def inherit_vgg(encoder: nn.Module, donor: str) -> None:
+    """SegNet's encoder has the convolutions of VGG16 with batch normalisation, in the same order."""
+    layers = timm.create_model(donor, pretrained=True).features
+    encoder.load_state_dict(dict(zip(encoder.state_dict(), _without_biases(layers), strict=True)))
+
+
+def _without_biases(layers: nn.Sequential) -> list[torch.Tensor]:
+    """A convolution's bias moves into the running mean of the normalisation after it."""
+    tensors = []
+    for convolution, norm in pairwise(layers):
+        if isinstance(convolution, nn.Conv2d):
+            state = norm.state_dict()
+            state["running_mean"] = state["running_mean"] - convolution.state_dict().get("bias", 0)
+            tensors += [convolution.weight.detach(), *state.values()]
+    return tensors
+
+
+def inherit_weights(network: nn.Module, donor: nn.Module) -> None:
+    """From a network that differs only in having fewer input channels. The new ones start with no effect."""
+    state = network.state_dict()
+    for name, tensor in donor.state_dict().items():
+        state[name].zero_()[tuple(map(slice, tensor.shape))] = tensor

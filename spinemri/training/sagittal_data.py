@@ -86,7 +86,7 @@ def _draw(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -> Batch:
     levels = sample(item.levels, half, cv2.INTER_NEAREST) * in_view[::2].astype(np.uint8)
     unnamed = sample(item.possible, half, cv2.INTER_NEAREST) & int(Tissue.BODY | Tissue.DISC) > 0
 
-    image = _other_contrast(rng, np.maximum(sample(item.image, pixels, cv2.INTER_CUBIC), 0), tissue)
+    image = other_contrast(rng, np.maximum(sample(item.image, pixels, cv2.INTER_CUBIC), 0), tissue)
     return {
         "image": standardised(other_scanner(rng, image) * in_view)[None],
         "tissue": tissue,
@@ -97,7 +97,7 @@ def _draw(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -> Batch:
     }
 
 
-def _other_contrast(rng: Generator, image: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+def other_contrast(rng: Generator, image: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     """Sometimes suppresses the fat and the marrow, as STIR and Dixon water images do, or dims the CSF, as T1 does."""
     body, disc, canal = tissue
     chance = rng.random()

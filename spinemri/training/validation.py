@@ -20,6 +20,8 @@ MIN_CASES = 5  # Of either kind. With fewer, the AUC is unknown and the score is
 
 def validate(folder: Path, scans: Sequence[Scan]) -> None:
     model = Model(folder)
+    if model.card["architecture"]["kind"] not in ("segnet", "text-guided"):
+        return
     if model.card["architecture"]["kind"] == "segnet":
         figures = axial_figures(scans, model)
         model.card["validation_against"] = "model-labelled masks"

@@ -1,0 +1,77 @@
+"""The disc table, and the cascade as a second opinion on the numbering."""
+
+from spinemri.analysis.work import Levels, Work
+from spinemri.anatomy import DISCS, SPINE_LABELS
+from spinemri.errors import InputError, NotInStudyError
+from spinemri.geometry import Plane, Volume
+from spinemri.results.result import Row, Table
+from spinemri.results.tables import DISC_COLUMNS, joined
+from spinemri.sagittal.body_measures import measure_bodies
+from spinemri.sagittal.cascade import TARGETS, CascadeDiscs, disagreement, find_discs
+from spinemri.sagittal.disc_measures import measure_discs
+from spinemri.sagittal.prediction import NoSpineError
+from spinemri.study.series import Contrast, Series
+
+
+def add_disc_table(work: Work) -> None:
+    """Of the text-guided model's discs."""
+    assert work.levels
+    levels = work.levels
+    rows = _with_bodies(work, _measured(levels.spine.labels, levels.image, levels.series), levels)
+    work.result.tables["discs"] = _table(rows, "text-guided model")
+
+
+def add_cascade(work: Work) -> None:
+    """Its discs, and their table unless the text-guided model's is there."""
+    series, image, discs = _find(work)
+    index = round(image.grid.to_index(discs.labels.grid.centre)[0])
+    work.use(series, "discs")
+    work.add_segmentation("discs", series.main_stack, image.slice(index), discs.labels, SPINE_LABELS)
+    conflict = disagreement(discs, work.levels.discs) if work.levels else None
+    if conflict:
+        work.result.review.append(conflict)
+    if table := work.result.tables.get("discs"):
+        for row in table.rows:
+            row["review"] = joined(row["review"], conflict)
+        return
+    measured = _measured(discs.labels, image.slice(index), series)
+    rows = {level: measured.get(level, {}) | {"review": joined(discs.doubts.get(level), conflict)} for level in TARGETS}
+    work.result.review += [f"{level}: {doubt}" for level, doubt in discs.doubts.items()]
+    if work.levels and not conflict:
+        rows = _with_bodies(work, rows, work.levels)
+    else:
+        work.result.review.append("slip, loss of height and lordosis were not measured: the bodies' names are in doubt")
+    work.result.tables["discs"] = _table(rows, "cascade")
+
+
+def _find(work: Work) -> tuple[Series, Volume, CascadeDiscs]:
+    failure: InputError = NotInStudyError("there is no sagittal series to find the discs on")
+    for series in [work.levels.series] if work.levels else work.selection.sagittal:
+        image = (
+            work.levels.image if work.levels else series.main_stack.viewed(series.main_stack.volume(), Plane.SAGITTAL)
+        )
+        try:
+            return series, image, find_discs(image, work.models)
+        except NoSpineError as error:
+            failure = InputError("the disc cascade does not find L4-L5 and L5-S1 in view") if work.levels else error
+    raise failure
+
+
+def _measured(labels: Volume, image: Volume, series: Series) -> dict[str, Row]:
+    return measure_discs(labels, image, bright_csf=series.contrast in (Contrast.T2, Contrast.FAT_SUPPRESSED))
+
+
+def _with_bodies(work: Work, rows: dict[str, Row], levels: Levels) -> dict[str, Row]:
+    """A slipped or collapsed body is a review reason even where its disc has no row."""
+    bodies = measure_bodies(levels.spine.labels)
+    work.result.review += [str(row["review"]) for row in bodies.values() if row["review"]]
+    return {
+        level: row | bodies[level] | {"review": joined(row.get("review"), bodies[level]["review"])}
+        for level, row in rows.items()
+    }
+
+
+def _table(rows: dict[str, Row], method: str) -> Table:
+    return Table(
+        DISC_COLUMNS, [{"level": level, **rows[level], "outlined_by": method} for level in DISCS if level in rows]
+    )

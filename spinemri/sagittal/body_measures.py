@@ -1,0 +1,103 @@
+"""Slip, loss of height and lordosis, as a pure function of the vertebral bodies."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from spinemri.anatomy import DISCS, SPINE_LABELS, VERTEBRAE
+from spinemri.geometry import Volume, unit
+from spinemri.results.result import Row
+from spinemri.sagittal.shape import Shape, middle_slice
+
+NOTABLE_SLIP_MM, NOTABLE_HEIGHT_LOSS = 4.0, 25.0
+WALL_MM = (1.5, 6.0)  # From the endplate: past the rounded corner and its spurs, and short of the waist.
+MIN_BODY_MM2 = 150.0
+
+
+def measure_bodies(labels: Volume) -> dict[str, Row]:
+    """Cells of `discs.csv` by disc, for the body above it. `labels` is in the sagittal view."""
+    spacing = labels.grid.spacing[1:]
+    bodies = _bodies(labels)
+    heights = {name: body.heights() for name, body in bodies.items() if name != "S1" and not body.touches_edge}
+    lordosis = _tilt(bodies["S1"]) - _tilt(bodies["L1"]) if {"L1", "S1"} <= bodies.keys() else None
+    rows: dict[str, Row] = {}
+    for level, pair in zip(DISCS, pairwise(VERTEBRAE), strict=True):
+        slip, loss = None, _height_loss(pair[0], heights)
+        if (
+            bodies.keys() >= set(pair)
+            and (index := middle_slice(labels.voxels, *map(SPINE_LABELS.get, pair))) is not None
+        ):
+            upper, lower = (
+                Shape.of(labels.voxels[index] == SPINE_LABELS[name], spacing, bodies[name].backward) for name in pair
+            )
+            slip = _slip(upper, lower)
+        notes = []
+        if slip is not None and abs(slip) >= NOTABLE_SLIP_MM:
+            notes.append(f"{pair[0]} lies {abs(slip):.0f} mm {'in front of' if slip > 0 else 'behind'} {pair[1]}")
+        if loss is not None and loss >= NOTABLE_HEIGHT_LOSS:
+            notes.append(f"{pair[0]} has lost {loss:.0f}% of its height")
+        rows[level] = {"slip_mm": slip, "body_height_loss_percent": loss, "lordosis_degrees": lordosis}
+        rows[level]["review"] = "; ".join(notes)
+    return rows
+
+
+def _bodies(labels: Volume) -> dict[str, Shape]:
+    """Each on its own middle slice, with its axis along its endplates."""
+    rough = {}
+    for name in VERTEBRAE:
+        if (index := middle_slice(labels.voxels, SPINE_LABELS[name])) is not None:
+            body = Shape.of(labels.voxels[index] == SPINE_LABELS[name], labels.grid.spacing[1:])
+            if body.area_mm2 >= MIN_BODY_MM2:
+                rough[name] = body
+    if len(rough) < 2:
+        return {}
+    bodies = {}
+    for (name, body), down in zip(rough.items(), np.gradient([b.centre for b in rough.values()], axis=0), strict=True):
+        body = Shape.of(body.mask, body.spacing, unit(np.array([-down[1], down[0]])))
+        for _ in range(2):  # S1 has no lower endplate.
+            plates = [_endplate(body, side) for side in ((0,) if name == "S1" else (0, 1))]
+            body = Shape.of(body.mask, body.spacing, unit(sum(plates)))
+        bodies[name] = body
+    return bodies
+
+
+def _endplate(body: Shape, side: int) -> np.ndarray:
+    """The backward direction of the top (0) or bottom (1) one."""
+    surfaces = body.surfaces(np.linspace(0.15, 0.85, 21))
+    if not np.ptp(surfaces[2]):
+        return body.backward
+    return unit(body.backward + np.polyfit(surfaces[2], surfaces[side], 1)[0] * body.downward)
+
+
+def _tilt(body: Shape) -> float:
+    """Of the top endplate, in degrees; positive where its front is the lower end."""
+    down, back = _endplate(body, 0)
+    return float(np.degrees(np.arctan2(-down, back)))
+
+
+def _slip(upper: Shape, lower: Shape) -> float | None:
+    """From back wall to back wall, along the plane halfway between the facing endplates."""
+    corners = []
+    for body, side in ((upper, 1), (lower, 0)):
+        level = body.surfaces(np.linspace(0.7, 0.85, 4))[side].mean()
+        points = body.local(body.points)
+        depth = (level - points[:, 0]) * (1 if side else -1)
+        if not (wall := points[(depth >= WALL_MM[0]) & (depth <= WALL_MM[1]), 1]).size:
+            return None
+        corners.append(body.centre + level * body.downward + np.percentile(wall, 97) * body.backward)
+    return float((corners[1] - corners[0]) @ unit(_endplate(upper, 1) + _endplate(lower, 0)))
+
+
+def _height_loss(name: str, heights: dict[str, np.ndarray]) -> float | None:
+    """The largest at the front, middle or back: against the body's own back wall, or against its neighbours."""
+    if name not in heights or not heights[name].all():
+        return None
+    place = VERTEBRAE.index(name)
+    around = [
+        heights[other] for other in VERTEBRAE[max(place - 2, 0) : place + 3] if other in heights and other != name
+    ]
+    kept = (heights[name][:2] / heights[name][2]).tolist()
+    if around:
+        shares = heights[name] / np.maximum(np.median(around, axis=0), 1e-6)
+        kept += shares[: 2 if name == "L5" else 3].tolist()  # L5 is lower at the back by nature.
+    return 100 * max(1 - min(kept), 0.0)
