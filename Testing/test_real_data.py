@@ -8,9 +8,11 @@ import SimpleITK as sitk
 from spinemri import api
 from spinemri.anatomy import DISCS
 from spinemri.datasets.manifest import read_manifest
-from spinemri.evaluation.axial import axial_figures
+from spinemri.evaluation.axial import review_figures, second_opinion_figures, segnet_figures
+from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.cord import cord_figures
 from spinemri.evaluation.sagittal import sagittal_figures
+from spinemri.results.tables import CANAL_COLUMNS
 from spinemri.study.reader import read_study
 
 from support.files import save
@@ -38,7 +40,7 @@ def test_every_lumbar_level_is_measured(analysed):
     assert not any("numbering" in reason for reason in result.review)
     assert list(areas(result)) == list(DISCS[-5:])
     for row in result.tables["canal"].rows:
-        assert None not in row.values()
+        assert None not in (row[column.key] for column in CANAL_COLUMNS[:8])
         assert len(result.landmarks[f"canal-{row['level']}"]) == 9
 
 
@@ -96,7 +98,11 @@ def test_accuracy_on_validation_patients(data, models):
     sagittal = sagittal_figures(scans, models["sagittal"])
     assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.90
     assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
-    assert axial_figures(scans, models["axial"])["Dice, Thecal sac"].value > 0.92
+    assert segnet_figures(scans, models["axial"])["Dice, Thecal sac"].value > 0.93
+    assert second_opinion_figures(scans, models["sac"])["Second opinion: sac Dice"].value > 0.87
+    assert review_figures(scans[::4], models)["Marked for review: all rows of undegraded slices"].value < 0.25
+    cascade = cascade_figures([scan for scan in scans if scan.dataset == "tianchi"], models)
+    assert cascade["All three points inside the right disc, `tianchi`"].value >= 0.85
 
 
 def test_cord_accuracy_on_the_scans_that_it_was_developed_on(data):

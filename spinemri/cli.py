@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import spinemri
 from spinemri.errors import InputError, needs_extra
@@ -14,6 +15,7 @@ from spinemri.errors import InputError, needs_extra
 ANALYSES = {
     "analyze": "everything that the study allows",
     "segment": "name and outline vertebrae and discs, and suggest findings",
+    "discs": "find L1-L2, L4-L5 and L5-S1 by the cascade, and measure them",
     "canal": "measure the canal at each level that the axial series cover",
     "cord": "outline the cord and CSF on T2, and measure along them",
 }
@@ -43,8 +45,13 @@ def _parser() -> argparse.ArgumentParser:
     running.add_argument("--models", type=Path, metavar="DIR", help="a folder of your own models")
     running.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="cuda needs the gpu extra")
 
+    extras = argparse.ArgumentParser(add_help=False)
+    extras.add_argument("--norms", type=Path, metavar="FILE", help="compare sac areas with a site's norms")
+    extras.add_argument("--identify", action="store_true", help="name the patient in the report")
+    extras.add_argument("--dicom", action="store_true", help="write DICOM SEG and SR too; they name the patient")
+
     for name, purpose in ANALYSES.items():
-        command = commands.add_parser(name, help=purpose, description=purpose, parents=[running])
+        command = commands.add_parser(name, help=purpose, description=purpose, parents=[running, extras])
         command.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="DICOM folders or volume files")
         command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="the result folder")
         command.add_argument("--overwrite", action="store_true", help="replace an earlier result in OUT")
@@ -54,7 +61,25 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--contrast", action="append", metavar="[N=]CONTRAST", help="T1, T2, PD or fat-suppressed")
         command.add_argument("--sagittal", type=int, metavar="N", help="use series N for the levels")
         command.add_argument("--axial", type=int, metavar="N", help="use series N alone for the canal")
+        for detail in ("age", "sex", "height"):
+            command.add_argument(f"--{detail}", help=f"the patient's {detail} for --norms, in place of the header's")
         command.set_defaults(run=_analyse)
+
+    command = commands.add_parser("batch", help="analyse many studies; run again to go on", parents=[running, extras])
+    command.add_argument("root", type=Path, metavar="ROOT", help="a folder of studies, or a file that lists them")
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT")
+    command.add_argument("--methods", default=(), metavar="NAME,...", help="of segment, discs, canal and cord")
+    command.add_argument("--workers", type=int, metavar="N", help="studies at a time; by default one for each core")
+    command.add_argument("--timeout", type=float, metavar="SECONDS", help="for one study; by default 300")
+    command.add_argument("--scheduler", metavar="ADDRESS", help="of a Dask cluster; needs the cluster extra")
+    command.set_defaults(run=_batch)
+
+    command = commands.add_parser("norms", help="fit a site's normative model of the sac's area; needs the norms extra")
+    command.add_argument("cohort", type=Path, metavar="COHORT", help="the cohort.csv of a batch")
+    command.add_argument("demographics", type=Path, metavar="DEMOGRAPHICS", help="CSV or Excel: ID, age, sex, height")
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
+    command.add_argument("--overwrite", action="store_true", help="replace an earlier norms file")
+    command.set_defaults(run=_norms)
 
     command = commands.add_parser("demo", help="analyse the built-in synthetic study", parents=[running])
     command.add_argument("-o", "--output", type=Path, default=Path("spinemri-demo"), metavar="OUT")
@@ -92,8 +117,7 @@ def _analyse(arguments: argparse.Namespace) -> None:
                 arguments.output,
                 plane=_by_series(arguments.plane, "--plane"),
                 contrast=_by_series(arguments.contrast, "--contrast"),
-                sagittal=arguments.sagittal,
-                axial=arguments.axial,
+                **_given(arguments, "sagittal", "axial", "age", "sex", "height", "norms", "identify", "dicom"),
                 **options,
             )
     print("\n".join(summary_lines(result)))
@@ -101,6 +125,28 @@ def _analyse(arguments: argparse.Namespace) -> None:
     print(
         f"Picture: {arguments.output / OVERVIEW if arguments.command == 'demo' else f'{OVERVIEW} in the result folder'}"
     )
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _batch(arguments: argparse.Namespace) -> None:
+    from spinemri import api
+    from spinemri.cohort.records import tally
+
+    options = _given(arguments, "models", "device", "norms", "identify", "dicom", "workers", "timeout", "scheduler")
+    outcomes = api.batch(arguments.root, arguments.output, arguments.methods, **options)
+    if not any(outcome.status == "ok" for outcome in outcomes):
+        raise InputError(f"no study could be analysed, and cohort.csv says why. The first: {outcomes[0].cause}")
+    print(f"{tally(outcomes)}. See index.html and cohort.csv in the output folder.")
+
+
+def _norms(arguments: argparse.Namespace) -> None:
+    from spinemri import api
+
+    model, account = api.norms(arguments.cohort, arguments.demographics, arguments.output, arguments.overwrite)
+    print(account, *model.lines(), sep="\n")
 
 
 @contextmanager

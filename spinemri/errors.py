@@ -10,6 +10,18 @@ class NotInStudyError(InputError):
     """The study does not hold what a method needs. Nothing is wrong with it, and the other methods go on."""
 
 
+class WriteError(InputError):
+    """The output cannot be written, whatever the study."""
+
+
+@contextmanager
+def writing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(f"{what} could not be written: {error.strerror or error}") from error
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Around imports of optional packages, to say what to install."""

@@ -1,16 +1,22 @@
 """The whole pipeline with the shipped networks, on the synthetic study in many guises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
 from spinemri import api
+from spinemri.analysis import spine_part
 from spinemri.anatomy import DISCS, LEVELS
+from spinemri.evaluation.metrics import dice
 from spinemri.geometry import Grid, Plane, Volume
+from spinemri.sagittal.cascade import TARGETS
+from spinemri.sagittal.disc_planes import disc_planes
 from spinemri.study.volume_file import read_volume
 
-from support.files import T1, T2, dicom_series, save, strip, write_volume
+from support.files import T1, T2, dicom_series, read_table, save, strip, write_volume
 from support.geometry import shuffled, thickened, turned
 
 LOWER_DISCS = list(DISCS[-3:])
@@ -101,16 +107,43 @@ def test_without_a_sagittal_series_no_level_is_guessed(tmp_path, axials, models)
     assert all("level is unknown" in row["review"] for row in measured(result).values())
 
 
-def test_without_an_axial_series_the_spine_is_still_given(tmp_path, sagittal, models):
-    (path,) = write_all([sagittal], tmp_path)
-    result = api.analyze(path, models=models)
-    assert result.review == []
-    assert (list(result.segmentations), result.skipped[:1]) == (
-        ["spine"],
-        ["there is no axial series to measure the canal on"],
-    )
-    with pytest.raises(api.InputError, match="no axial series"):
-        api.canal(path, models=models)
+def test_without_an_axial_series_only_the_sacs_depth_is_given(tmp_path, sagittal, demo_result, models):
+    result = api.analyze(write_all([sagittal], tmp_path), models=models)
+    assert (result.review, list(result.segmentations)) == ([], ["spine", "discs"])
+    rows = {row["level"]: row for row in result.tables["canal"].rows}
+    for level, axial in measured(demo_result).items():
+        assert rows[level]["sac_ap_mm"] == pytest.approx(axial["sac_ap_mm"], abs=3)
+        assert (rows[level].get("sac_area_mm2"), rows[level]["measured_on"]) == (None, "sagittal slice")
+        assert "no axial series" in rows[level]["review"]
+
+
+def test_the_cascade_finds_the_discs_of_the_text_guided_model(tmp_path, sagittal, demo_result, models):
+    result = api.discs(write_all([sagittal], tmp_path), tmp_path / "out", models=models)
+    assert [row["level"] for row in read_table(tmp_path / "out/discs.csv")] == list(TARGETS)
+    found, expected = result.segmentations["discs"], demo_result.segmentations["spine"]
+    for value in found.segments.values():
+        assert dice(found.labels.voxels == value, expected.labels.voxels == value) > 0.85
+
+
+def test_a_disc_out_of_view_is_reported_and_no_neighbour_takes_its_name(tmp_path, sagittal, demo_result, models):
+    spine = demo_result.segmentations["spine"]
+    top = round(np.argwhere(spine.labels.voxels == spine.segments["L2"])[:, 1].mean())
+    voxels, grid = sagittal.voxels[:, top:], sagittal.grid
+    cropped = Volume(voxels, Grid.from_steps(voxels.shape, grid.steps, grid.to_patient((0, top, 0))))
+    result = api.discs(write_all([cropped], tmp_path), models=models)
+    assert list(result.segmentations["discs"].segments) == ["L4-L5", "L5-S1"]
+    assert "out of view" in result.tables["discs"].rows[0]["review"]
+
+
+def test_a_disagreement_on_the_numbering_marks_every_row(monkeypatch, models):
+    def one_level_up(labels):
+        return [replace(disc, level=DISCS[DISCS.index(disc.level) - 1]) for disc in disc_planes(labels)[1:]]
+
+    monkeypatch.setattr(spine_part, "disc_planes", one_level_up)
+    result = api.demo(models=models)
+    assert any("the cascade's L5-S1 is L4-L5" in reason for reason in result.review)
+    for name in ("findings", "discs", "canal"):
+        assert all("numbering is uncertain" in row["review"] for row in result.tables[name].rows)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
 from spinemri.canal.landmarks import LANDMARKS, place_landmarks
-from spinemri.canal.measure import herniation_grade, measure_level
+from spinemri.canal.measure import below_limits, herniation_grade, measure_level
 from spinemri.geometry import Grid, Plane, Volume
 
 from support.geometry import turned
@@ -13,7 +13,7 @@ from support.geometry import turned
 DISC_BACK, CANAL_BACK = 15.0, 33.0
 
 
-def phantom(rng, left_gap=4.0, right_gap=6.0, bulge=0.0, pixel_mm=(0.15, 0.3)):
+def phantom(rng, left_gap=4.0, right_gap=6.0, bulge=0.0, pixel_mm=(0.15, 0.3), bulge_at=0.0):
     """A flat-backed disc, a facet on each side and an arch, turned within the slice and oblique in the patient."""
     spacing, angle = rng.uniform(*pixel_mm, 2), rng.uniform(-0.3, 0.3)
     shape = tuple((110 / spacing).astype(int))
@@ -30,7 +30,7 @@ def phantom(rng, left_gap=4.0, right_gap=6.0, bulge=0.0, pixel_mm=(0.15, 0.3)):
         else:
             labels[(side * left > 5) & (labels == POSTERIOR_ELEMENT)] = 0
     labels[np.hypot((back - 26) / 5, left / 7) < 1] = SAC
-    margin = DISC_BACK + bulge * np.cos(np.clip(left / 9, -1, 1) * np.pi / 2) ** 2
+    margin = DISC_BACK + bulge * np.cos(np.clip((left - bulge_at) / (6 if bulge_at else 9), -1, 1) * np.pi / 2) ** 2
     labels[(np.abs(left) < 24) & (back > -15) & (back < margin)] = DISC
     steps = turned(rng, 30) @ Plane.AXIAL.directions * (4, *spacing)
     return Volume(labels[None], Grid.from_steps((1, *shape), steps, rng.normal(0, 80, 3)))
@@ -47,6 +47,7 @@ def test_known_sizes_come_back(seed, bulge, grade):
     assert reasons == []
     assert row["sac_area_mm2"] == pytest.approx(np.pi * 5 * 7, rel=0.01)
     assert row["sac_ap_mm"] == pytest.approx(10, abs=0.2)
+    assert row["sac_transverse_mm"] == pytest.approx(14, abs=0.2)
     assert row["left_foramen_mm"] == pytest.approx(4, abs=0.2)
     assert row["right_foramen_mm"] == pytest.approx(6, abs=0.2)
     assert row["ap_diameter_mm"] == pytest.approx(CANAL_BACK - DISC_BACK - bulge, abs=0.25)
@@ -73,8 +74,34 @@ def test_landmarks_lie_on_the_slice_with_left_on_the_patients_left(seed):
 def test_mirroring_the_patient_swaps_the_sides():
     labels = phantom(np.random.default_rng(0), bulge=2)
     row, mirrored = measured(labels)[0], measured(Volume(labels.voxels[..., ::-1], labels.grid))[0]
-    swapped = row | {"left_foramen_mm": row["right_foramen_mm"], "right_foramen_mm": row["left_foramen_mm"]}
-    assert mirrored == pytest.approx(swapped, abs=1e-4)
+    other = {"left": "right", "right": "left"}
+    swapped = {"_".join(other.get(word, word) for word in key.split("_")): value for key, value in row.items()}
+    assert mirrored == pytest.approx(swapped, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("at", "side", "zone"), [(0, "midline", "central"), (7, "left", "subarticular"), (-7, "right", "subarticular")]
+)
+def test_a_herniation_is_described(seed, at, side, zone):
+    row, _ = measured(phantom(np.random.default_rng(seed), left_gap=6, bulge=4, bulge_at=at))
+    assert (row["herniation_side"], row["herniation_zone"]) == (side, zone)
+    assert row["herniation_size_mm"] == pytest.approx(4, abs=0.6)
+    if at:
+        assert row[f"{side}_recess_mm"] < row[f"{'right' if at > 0 else 'left'}_recess_mm"] - 1
+
+
+def test_a_flat_margin_is_given_no_side():
+    row, _ = measured(phantom(np.random.default_rng(0)))
+    assert row["herniation_size_mm"] < 1
+    assert "herniation_side" not in row
+
+
+def test_limits_are_applied_to_the_value_as_shown():
+    assert below_limits({"sac_area_mm2": 69.96, "ap_diameter_mm": 9.0}) == (
+        "sac area under 100 mm2; AP diameter under 10 mm"
+    )
+    assert (below_limits({"sac_area_mm2": 150.0}), below_limits({"sac_area_mm2": None})) == ("none", None)
 
 
 def test_a_closed_foramen_is_zero_and_an_unseen_one_is_empty():

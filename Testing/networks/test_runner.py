@@ -32,7 +32,7 @@ def test_a_damaged_model_is_refused(tmp_path, file):
 
 
 def test_a_users_folder_replaces_only_the_models_that_it_has(tmp_path):
-    with pytest.raises(InputError, match="neither"):
+    with pytest.raises(InputError, match="none of the folders"):
         Models(tmp_path)
     shutil.copytree(SHIPPED_MODELS / "axial", tmp_path / "axial")
     assert [Models(tmp_path)[name].folder.parent for name in ("axial", "sagittal")] == [tmp_path, SHIPPED_MODELS]

@@ -7,6 +7,7 @@ import pytest
 
 from spinemri.anatomy import DISCS, VERTEBRAE
 from spinemri.errors import InputError
+from spinemri.networks.runner import MODEL_NAMES
 from spinemri.results import folder as folder_module
 from spinemri.results.folder import write_folder
 from spinemri.study.volume_file import read_volume
@@ -24,9 +25,11 @@ def contents(folder):
 def test_the_documented_files_and_columns(demo_result, demo_folder):
     summary = json.loads((demo_folder / "result.json").read_text())
     levels = [f"canal-{level}.{suffix}" for level in DISCS[-3:] for suffix in ("seg.nrrd", "mrk.json")]
-    assert set(summary["files"]) == {"spine.seg.nrrd", "findings.csv", "canal.csv", "overview.png", *levels}
+    tables, pages = ["findings.csv", "discs.csv", "canal.csv", "sac.csv"], ["report.html", "summary.txt"]
+    pictures = ["overview.png", "thumbnail.jpg"]
+    assert set(summary["files"]) == {"spine.seg.nrrd", "discs.seg.nrrd", *tables, *pages, *pictures, *levels}
     assert set(contents(demo_folder)) == {"result.json", *summary["files"]}
-    assert (summary["format_version"], set(summary["models"])) == (1, {"sagittal", "axial"})
+    assert (summary["format_version"], set(summary["models"])) == (1, set(MODEL_NAMES))
     assert summary["notice"].startswith("Synthetic")
     assert list(read_table(demo_folder / "canal.csv")[0])[:9] == [*CANAL_HEADER.split(), "herniation", "review"]
     assert cv2.imread(demo_folder / "overview.png").std() > 20
@@ -72,7 +75,7 @@ def test_a_full_disk_leaves_the_old_result_and_nothing_else(demo_result, tmp_pat
     def fail(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(folder_module, "write_overview", fail)
+    monkeypatch.setattr(folder_module, "draw_pictures", fail)
     for name in ("old", "new"):
         with pytest.raises(InputError, match="No space left"):
             write_folder(demo_result, tmp_path / name, overwrite=True)

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -6,12 +7,14 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
+from spinemri import api
 from spinemri.anatomy import SPINE_LABELS
 from spinemri.cli import main
 from spinemri.datasets.manifest import read_manifest
 from spinemri.datasets.sagittal_labels import Tissue, partial_labels
 from spinemri.networks.prompts import PROMPTS
-from spinemri.networks.runner import Model
+from spinemri.networks.runner import SHIPPED_MODELS, Model
+from spinemri.training.axial_data import AxialWindows
 from spinemri.training.labelling import LabelCompleter
 from spinemri.training.loop import CHECKPOINT_EVERY, Schedule, fit
 from spinemri.training.losses import sagittal_loss
@@ -64,13 +67,39 @@ def test_an_interrupted_run_ends_like_an_unbroken_one(tmp_path):
 
 
 def test_train_writes_a_model_folder_that_runs(small_data, tmp_path):
-    command = ["train", "axial-base", str(small_data), "-o", str(tmp_path / "models"), "--steps", "2"]
+    command = ["train", "axial", str(small_data), "-o", str(tmp_path / "models"), "--steps", "2"]
     assert main(command) == 0
-    assert Model(tmp_path / "models/axial-base")(np.ones((1, 3, 64, 96))).shape == (1, 5, 64, 96)
-    card = json.loads((tmp_path / "models/axial-base/card.json").read_text())
+    assert Model(tmp_path / "models/axial")(np.ones((1, 3, 64, 96))).shape == (1, 5, 64, 96)
+    card = json.loads((tmp_path / "models/axial/card.json").read_text())
     assert (card["recipe"]["steps"], card["data"]["sudirman-axial"]["patients"]) == (2, 1)
-    assert b"site-packages" not in (tmp_path / "models/axial-base/graph.onnx").read_bytes()
+    assert b"site-packages" not in (tmp_path / "models/axial/graph.onnx").read_bytes()
     assert main(command) == 2
+
+
+@pytest.mark.parametrize("recipe", ["sac", "saliency", "lower-discs", "upper-disc"])
+def test_each_small_recipe_makes_a_model_that_analyze_takes(small_data, tmp_path, recipe):
+    for name, shipped in (("labeller", "sagittal"), ("saliency", "saliency"))[: 1 + (recipe == "upper-disc")]:
+        shutil.copytree(SHIPPED_MODELS / shipped, tmp_path / "models" / name)
+    assert main(["train", recipe, str(small_data), "-o", str(tmp_path / "models"), "--steps", "4"]) == 0
+    result = api.demo(models=(models := api.Models(tmp_path / "models")))
+    assert models[recipe].checksum != api.Models()[recipe].checksum
+    assert result.tables["canal"].rows[-1]["sac_area_mm2"] > 100
+
+
+def test_the_published_layout_gives_the_same_masks(small_data, tmp_path):
+    given = next(scan for scan in read_manifest(small_data, "train") if scan.plane == "axial")
+    grey = np.where(given.mask().voxels[0] == 0, 250, 50 * given.mask().voxels[0]).astype(np.uint8)
+    for name, pixels in {
+        "05_Final_Ground_Truth_Data/Label_Images/L1_0001_D4.png": grey,
+        "04_Intermediary_Ground_Truth_Data/T1_Output/T1_0001_D4.png": given.image().voxels[0],
+        "04_Intermediary_Ground_Truth_Data/T2_Output/T2_0001_D4.png": given.image().voxels[0],
+    }.items():
+        (path := tmp_path / "published" / name).parent.mkdir(parents=True)
+        cv2.imwrite(path, pixels)
+    scans = [scan for split in ("train", "validation") for scan in read_manifest(tmp_path / "published", split)]
+    assert [scan.contrast for scan in scans] == ["T1", "T2"]
+    np.testing.assert_array_equal(scans[0].mask().voxels, given.mask().voxels)
+    assert AxialWindows(scans).batch(np.random.default_rng(0), 4)["image"].shape[:2] == (4, 3)
 
 
 def test_an_unlabelled_vertebra_is_unknown_until_the_labeller_fills_it(small_data, demo_result, models):

@@ -30,12 +30,11 @@ def add_cascade(work: Work) -> None:
     conflict = disagreement(discs, work.levels.discs) if work.levels else None
     if conflict:
         work.result.review.append(conflict)
-    if table := work.result.tables.get("discs"):
-        for row in table.rows:
-            row["review"] = joined(row["review"], conflict)
+        work.numbering_in_doubt = True
+    if "discs" in work.result.tables:
         return
     measured = _measured(discs.labels, image.slice(index), series)
-    rows = {level: measured.get(level, {}) | {"review": joined(discs.doubts.get(level), conflict)} for level in TARGETS}
+    rows = {level: measured.get(level, {}) | {"review": discs.doubts.get(level, "")} for level in TARGETS}
     work.result.review += [f"{level}: {doubt}" for level, doubt in discs.doubts.items()]
     if work.levels and not conflict:
         rows = _with_bodies(work, rows, work.levels)

@@ -1,32 +1,25 @@
 """Runs the methods that a command asks for and the study allows."""
 
-from enum import Flag, auto
-
 from spinemri.analysis.canal_part import add_canal
 from spinemri.analysis.cord_part import add_cord
 from spinemri.analysis.disc_part import add_cascade
 from spinemri.analysis.overrides import Overrides
+from spinemri.analysis.parts import Parts
 from spinemri.analysis.provenance import provenance
 from spinemri.analysis.selection import select_series
 from spinemri.analysis.spine_part import add_spine, find_levels
 from spinemri.analysis.work import Work
+from spinemri.anatomy import LEVELS
 from spinemri.canal.norms import Norms
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.networks.runner import Models
 from spinemri.results.result import Result
+from spinemri.results.tables import joined
+from spinemri.sagittal.numbering import UNCERTAIN_NUMBERING
 from spinemri.study.demographics import Demographics
 from spinemri.study.series import Study
 
-
-class Parts(Flag):
-    SPINE = auto()
-    DISCS = auto()
-    CANAL = auto()
-    CORD = auto()
-    ALL = SPINE | DISCS | CANAL | CORD
-
-
-STEPS = {Parts.SPINE: add_spine, Parts.DISCS: add_cascade, Parts.CANAL: add_canal, Parts.CORD: add_cord}
+STEPS = {Parts.SEGMENT: add_spine, Parts.DISCS: add_cascade, Parts.CANAL: add_canal, Parts.CORD: add_cord}
 
 
 def analyse_study(
@@ -39,7 +32,7 @@ def analyse_study(
     try:
         find_levels(work)
     except InputError as error:
-        failures[Parts.SPINE] = error
+        failures[Parts.SEGMENT] = error
     for part, add in STEPS.items():
         if part in parts and part not in failures:
             try:
@@ -55,6 +48,9 @@ def analyse_study(
         if all(series.localiser for series in study.series):
             raise InputError("no usable series: the study holds only localisers")
         raise InputError("; ".join([*(rejected or faults or result.skipped), *study.review]))
+    if work.numbering_in_doubt:
+        for row in (row for table in result.tables.values() for row in table.rows if row.get("level") in LEVELS):
+            row["review"] = joined(row.get("review"), UNCERTAIN_NUMBERING)
     if norms and (canal := result.tables.get("canal")):
         patient = patient.completed_by(study.demographics)
         result.review += norms.doubts(patient)

@@ -27,6 +27,7 @@ def find_levels(work: Work) -> None:
         work.levels = Levels(series, image, spine, disc_planes(spine.labels))
         work.use(series, "levels")
         work.result.review += spine.review
+        work.numbering_in_doubt = bool(spine.review)
         if len(series.stacks) > 1:
             count = len(stack.present)
             work.result.review.append(

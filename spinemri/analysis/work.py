@@ -40,6 +40,7 @@ class Work:
     models: Models
     levels: Levels | None = None
     result: Result = field(default_factory=Result)
+    numbering_in_doubt: bool = False
     used: dict[Series, list[str]] = field(default_factory=dict)
 
     def use(self, series: Series, purpose: str) -> None:

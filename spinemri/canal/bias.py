@@ -19,7 +19,8 @@ def bias_corrected(image: np.ndarray) -> np.ndarray:
         return image
     rows, columns = np.meshgrid(*[np.linspace(-1, 1, SAMPLES)] * 2, indexing="ij")
     terms = legvander2d(rows.ravel(), columns.ravel(), [DEGREE, DEGREE])[:, 1:]
-    logs, field = np.log(coarse[tissue]), np.zeros(SAMPLES**2)
+    logs = np.log(coarse[tissue])
+    field: np.ndarray = np.zeros(SAMPLES**2)
     means = np.percentile(logs, TISSUE_PERCENTILES)
     for _ in range(ROUNDS):
         nearest = np.abs((logs - field[tissue])[:, None] - means).argmin(1)

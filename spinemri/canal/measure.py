@@ -25,11 +25,13 @@ def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[
 
     sac = labels.voxels[0] == SAC
     whole = sac.any() and not (sac[[0, -1]].any() or sac[:, [0, -1]].any())
+    sac_ap, sac_width = _sac_diameters(labels) if whole and (labels.voxels == DISC).any() else (None, None)
     ap_diameter, to_line = distance("B_M", "q'"), distance("B_M", "p")
     ratio = ap_diameter / to_line if ap_diameter is not None and to_line else None
     row: Row = {
         "sac_area_mm2": float(sac.sum() * labels.grid.spacing[1:].prod()) if whole else None,
-        "sac_ap_mm": _sac_ap(labels) if whole and (labels.voxels == DISC).any() else None,
+        "sac_ap_mm": sac_ap,
+        "sac_transverse_mm": sac_width,
         "ap_diameter_mm": ap_diameter,
         "left_foramen_mm": distance("T_L", "B_L"),
         "right_foramen_mm": distance("T_R", "B_R"),
@@ -61,11 +63,11 @@ def below_limits(row: Row) -> str | None:
     return "; ".join(below) or ("none" if values else None)
 
 
-def _sac_ap(labels: Volume) -> float | None:
-    """Front to back, on the line through the centroids of disc and sac."""
+def _sac_diameters(labels: Volume) -> tuple[float | None, float | None]:
+    """Front to back on the line through the centroids of disc and sac, and the greatest width across that line."""
     edge = Outlines.of(labels).boundary(SAC)
     depths = edge[np.abs(edge[:, 1]) <= 0.75 * labels.grid.spacing[1:].max(), 0]
     if len(depths) < 2 or not np.ptp(depths):
-        return None
+        return None, None
     behind = depths > (depths.min() + depths.max()) / 2
-    return float(depths[behind].mean() - depths[~behind].mean())
+    return float(depths[behind].mean() - depths[~behind].mean()), float(np.ptp(edge[:, 1]))

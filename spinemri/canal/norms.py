@@ -1,6 +1,7 @@
 """A site's normative model of the sac's area, and a patient's place in it."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import NormalDist
@@ -11,6 +12,7 @@ from spinemri.study.demographics import Demographics
 
 NORMS_FORMAT = 1
 REFERENCE_AGE, REFERENCE_HEIGHT_CM = 50.0, 170.0
+TERMS = ("per_year", "male", "per_cm", "male_per_cm")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Norms:
 
     def write(self, path: Path) -> None:
         path.write_text(json.dumps({"format": NORMS_FORMAT, **asdict(self)}, indent=2) + "\n", encoding="utf-8")
+
+    def lines(self) -> Iterator[str]:
+        woman = f"a woman of {REFERENCE_AGE:.0f} years and {REFERENCE_HEIGHT_CM:.0f} cm"
+        yield f"Sac area in mm2, with standard errors. The levels are those of {woman}."
+        for name, value in (self.levels | {name: getattr(self, name) for name in TERMS}).items():
+            yield f"{name:<14}{value:8.2f} ({self.standard_errors[name]:.2f})"
+        yield f"SD {self.subject_sd:.1f} between subjects, and {self.residual_sd:.1f} within one"
 
     def doubts(self, patient: Demographics) -> list[str]:
         if missing := patient.missing:

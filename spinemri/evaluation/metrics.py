@@ -54,5 +54,8 @@ class Figures(dict[str, Figure]):
     def add(self, title: str, patient: str, case: float | Sequence[float], **form: Any) -> None:
         self.setdefault(title, Figure(title, **form)).add(patient, case)
 
+    def add_auc(self, title: str, patient: str, score: float, present: bool) -> None:
+        self.add(title, patient, (score, present), statistic=lambda cases: auc(cases[:, 0], cases[:, 1] > 0))
+
     def add_share(self, title: str, patient: str, holds: bool) -> None:
         self.add(title, patient, holds, pattern="{:.1%}")

@@ -6,8 +6,10 @@ from pathlib import Path
 from spinemri.analysis.appearance import contrast_from_image
 from spinemri.datasets.manifest import Scan, read_manifest
 from spinemri.errors import InputError
-from spinemri.evaluation.axial import axial_figures
+from spinemri.evaluation.axial import review_figures, second_opinion_figures, segnet_figures
+from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.cord import cord_figures
+from spinemri.evaluation.herniation import herniation_figures
 from spinemri.evaluation.metrics import Figures
 from spinemri.evaluation.sagittal import sagittal_figures
 from spinemri.evaluation.studies import contrast_agreement_rows
@@ -18,11 +20,15 @@ def evaluation_lines(data: Path, split: str, models: Models) -> Iterator[str]:
     if not (scans := read_manifest(data, split)):
         raise InputError(f"the manifest lists no {split} scans")
     yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"]))
-    yield from _table("Axial model: agreement with model-labelled T1 masks", axial_figures(scans, models["axial"]))
+    yield from _table("Disc cascade", cascade_figures(scans, models))
+    canal = segnet_figures(scans, models["axial"]) | second_opinion_figures(scans, models["sac"])
+    yield from _table("Canal: agreement with model-labelled T1 masks", Figures(canal | review_figures(scans, models)))
+    yield from _table("Disc margin: agreement with reports", herniation_figures(scans, data, models))
     yield from _table("Cord", cord_figures(scans, data / "cord-extra"))
     yield from _table("Contrast from the image alone", _contrast_figures(scans, models))
     if studies := sorted(path for path in data.glob("studies/*") if path.is_dir()):
-        yield "### Sac area from two contrasts\n\n| Study | Level | mm2 | mm2 | Difference |\n|---|---|---|---|---|"
+        yield "### Sac area in mm2, from each contrast\n"
+        yield "| Study | Level | One series | The other | By default | Largest difference |\n|---|---|---|---|---|---|"
         for study in studies:
             yield from contrast_agreement_rows(study, models)
 

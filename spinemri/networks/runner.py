@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -76,6 +77,7 @@ class Model:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(self.folder / GRAPH, options, providers=["CPUExecutionProvider"])
         # One slice at a time stays in the cache, and keeps memory flat.
@@ -94,7 +96,7 @@ class Model:
 class Models:
     """The models by name: those in `folder`, where it has them, or else the shipped ones."""
 
-    def __init__(self, folder: Path | str | None = None, device: str = "cpu") -> None:
+    def __init__(self, folder: os.PathLike[str] | str | None = None, device: str = "cpu") -> None:
         self.folder, self.device = Path(folder or SHIPPED_MODELS), device
         self.loaded: dict[str, Model] = {}
         if not any((self.folder / name).is_dir() for name in MODEL_NAMES):

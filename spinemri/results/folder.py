@@ -3,24 +3,36 @@
 import csv
 import json
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from spinemri.errors import InputError
-from spinemri.results.picture import write_overview
+from spinemri.errors import InputError, writing
+from spinemri.results.picture import draw_pictures, encoded, overview, thumbnail
 from spinemri.results.result import Result, Table
 from spinemri.results.slicer_files import write_landmarks, write_segmentation
 from spinemri.results.tables import cell_text
 
 FORMAT_VERSION = 1
-SUMMARY, OVERVIEW = "result.json", "overview.png"
-_DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+SUMMARY, OVERVIEW, THUMBNAIL = "result.json", "overview.png", "thumbnail.jpg"
+REPORT, DICTATION = "report.html", "summary.txt"
+SCRATCH_PREFIX = ".spinemri-"
+DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a folder holds besides the result itself."""
+
+    report: bool = False
+    identify: bool = False  # Name the patient in the report.
+    dicom: bool = False
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Only an earlier result is ever replaced, and only when asked."""
     if folder.exists() and not folder.is_dir():
         raise InputError("the output path is a file, not a folder")
-    if names := {path.name for path in folder.glob("*")} - _DESKTOP_LITTER:
+    if names := {path.name for path in folder.glob("*")} - DESKTOP_LITTER:
         try:
             ours = {SUMMARY, *json.loads((folder / SUMMARY).read_text(encoding="utf-8"))["files"]}
         except (OSError, ValueError, KeyError, TypeError):
@@ -31,15 +43,15 @@ def check_destination(folder: Path, overwrite: bool) -> None:
             raise InputError("the output folder already holds a result: choose another folder, or add --overwrite")
 
 
-def write_folder(result: Result, folder: Path, overwrite: bool = False) -> None:
+def write_folder(result: Result, folder: Path, overwrite: bool = False, extras: Extras | None = None) -> None:
     folder = folder.resolve()
     check_destination(folder, overwrite)
-    try:
+    with writing("the result"):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".spinemri-", dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder.parent) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
-            _write_files(result, new)
+            _write_files(result, new, extras or Extras())
             try:
                 if folder.exists():
                     folder.rename(old)
@@ -47,18 +59,30 @@ def write_folder(result: Result, folder: Path, overwrite: bool = False) -> None:
             finally:
                 if old.exists() and not folder.exists():
                     old.rename(folder)
-    except OSError as error:
-        raise InputError(f"the result could not be written: {error.strerror or error}") from error
 
 
-def _write_files(result: Result, folder: Path) -> None:
+def _write_files(result: Result, folder: Path, extras: Extras) -> None:
     for name, segmentation in result.segmentations.items():
         write_segmentation(segmentation, folder / f"{name}.seg.nrrd")
     for name, landmarks in result.landmarks.items():
         write_landmarks(landmarks, folder / f"{name}.mrk.json")
     for name, table in result.tables.items():
         _write_table(table, folder / f"{name}.csv")
-    write_overview(result, folder / OVERVIEW)
+    pictures = draw_pictures(result)
+    whole = overview(pictures, result.provenance["notice"])
+    (folder / OVERVIEW).write_bytes(encoded(whole, ".png"))
+    # These writers are imported only when asked for, since their libraries take long to load.
+    if extras.report:
+        from spinemri.results.dictation import dictation_text
+        from spinemri.results.report import report_html
+
+        (folder / REPORT).write_text(report_html(result, pictures, extras.identify), encoding="utf-8")
+        (folder / DICTATION).write_text(dictation_text(result), encoding="utf-8")
+        (folder / THUMBNAIL).write_bytes(encoded(thumbnail(whole), ".jpg"))
+    if extras.dicom:
+        from spinemri.results.dicom.export import write_dicom
+
+        write_dicom(result, folder)
     files = sorted(path.name for path in folder.iterdir())
     summary = {"format_version": FORMAT_VERSION, **result.provenance, "review": result.review}
     summary |= {"skipped": result.skipped, "files": files}

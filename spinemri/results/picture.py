@@ -1,8 +1,7 @@
-"""One picture of a Result: the labelled mid-sagittal slice, the cord, and each axial level with its lines."""
+"""Pictures of a Result: the labelled mid-sagittal slice, the cord, and each axial level with its lines."""
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,23 +13,38 @@ from spinemri.networks.window import Window
 from spinemri.results.colours import COLOURS
 from spinemri.results.result import Result, Row, Segmentation
 
-HEIGHT, TILE = 880, 440
+HEIGHT, TILE, THUMBNAIL_HEIGHT = 880, 440, 200
 TILE_MM = 100.0
 WHITE, AMBER, RED = (255, 255, 255), (255, 190, 60), (255, 90, 90)
 LINES = (("T_L", "B_L"), ("T_R", "B_R"), ("B_M", "q'"))
 
 
-def write_overview(result: Result, path: Path) -> None:
-    rows = {row["level"]: row for row in result.tables["canal"].rows} if "canal" in result.tables else {}
-    tiles = [
-        _axial_tile(result.segmentations[name], points, rows[name.removeprefix("canal-")])
-        for name, points in result.landmarks.items()
-        if name.startswith("canal-")
-    ]
-    panels = [_sagittal_panel(result.segmentations["spine"])] if "spine" in result.segmentations else []
-    if "cord" in result.segmentations:
-        panels.append(_cord_panel(result.segmentations["cord"], result.landmarks.get("cord", {})))
-    if tiles:
+def draw_pictures(result: Result) -> dict[str, np.ndarray]:
+    """In RGB, by the name of the segmentation that each shows. The cascade's is drawn only where it stands alone."""
+    parts, pictures = result.segmentations, {}
+    if (name := "spine" if "spine" in parts else "discs") in parts:
+        pictures[name] = _sagittal_panel(parts[name])
+    if "cord" in parts:
+        pictures["cord"] = _cord_panel(parts["cord"], result.landmarks.get("cord", {}))
+    for row in result.tables["canal"].rows if "canal" in result.tables else []:
+        if (name := f"canal-{row['level']}") in parts:
+            pictures[name] = _axial_tile(parts[name], result.landmarks[name], row)
+    return pictures
+
+
+def encoded(picture: np.ndarray, suffix: str) -> bytes:
+    return cv2.imencode(suffix, picture[..., ::-1])[1].tobytes()
+
+
+def thumbnail(picture: np.ndarray) -> np.ndarray:
+    scale = THUMBNAIL_HEIGHT / len(picture)
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def overview(pictures: dict[str, np.ndarray], notice: str) -> np.ndarray:
+    """All of them side by side."""
+    panels = [picture for name, picture in pictures.items() if not name.startswith("canal-")]
+    if tiles := [picture for name, picture in pictures.items() if name.startswith("canal-")]:
         down = min(len(tiles), 2) if panels or len(tiles) <= 8 else math.isqrt(len(tiles))
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % down)
         across = len(tiles) // down
@@ -38,8 +52,8 @@ def write_overview(result: Result, path: Path) -> None:
     height = max(map(len, panels)) + 30
     picture = np.hstack([np.pad(panel, ((0, height - len(panel)), (0, 0), (0, 0))) for panel in panels])
     picture = np.pad(picture, ((0, 0), (0, max(TILE - picture.shape[1], 0)), (0, 0)))
-    _text(picture, result.provenance["notice"], (8, height - 10), AMBER, 0.42)
-    path.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
+    _text(picture, notice, (8, height - 10), AMBER, 0.42)
+    return picture
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The one Result that every method gives and every writer takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,11 @@ class Table:
     columns: tuple[Column, ...]
     rows: list[Row]
 
+    def filled_columns(self, keys: Iterable[str]) -> list[Column]:
+        """Those of `keys` that hold a value in some row."""
+        columns = {column.key: column for column in self.columns}
+        return [columns[key] for key in keys if any(row.get(key) not in (None, "") for row in self.rows)]
+
 
 @dataclass(eq=False)
 class Segmentation:
@@ -34,6 +39,7 @@ class Segmentation:
     segments: dict[str, int]  # Name to label value.
     image: Volume  # The segmented slices, in their usual view.
     sources: Mapping[int, SourceFrame] = field(default_factory=dict)  # For DICOM input, by slice of `labels`.
+    corrected: set[str] = field(default_factory=set)  # The segments that a user has edited.
 
 
 @dataclass(eq=False)

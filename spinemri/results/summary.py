@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from spinemri.anatomy import LEVELS, VERTEBRAE
-from spinemri.results.result import Result, Table
-from spinemri.results.tables import cell_text
+from spinemri.results.result import Result, Row, Table
+from spinemri.results.tables import CANAL_CAVEATS, cell_text, finding_title
 
 _CANAL_HEADINGS = {
     "level": "level",
@@ -15,28 +15,38 @@ _CANAL_HEADINGS = {
     "left_foramen_mm": "L foramen",
     "right_foramen_mm": "R foramen",
     "herniation": "herniation",
+    "area_percentile": "percentile",
+}
+_DISC_HEADINGS = {
+    "level": "level",
+    "front_height_mm": "front",
+    "middle_height_mm": "middle",
+    "back_height_mm": "back",
+    "ap_length_mm": "AP length",
+    "relative_signal": "signal/CSF",
+    "slip_mm": "slip",
 }
 
 
 def summary_lines(result: Result) -> Iterator[str]:
-    yield from map(_series_line, result.provenance["inputs"])
+    yield from map(series_line, result.provenance["inputs"])
     if spine := result.segmentations.get("spine"):
         levels = [name for name in LEVELS if name in spine.segments]
         vertebrae = sum(name in VERTEBRAE for name in levels)
         yield f"\nLevels: {levels[0]} to {levels[-1]}, {vertebrae} vertebrae and {len(levels) - vertebrae} discs"
     if findings := result.tables.get("findings"):
-        present = [
-            f"{row['level']} {row['finding']} ({row['probability']:.2f})" for row in findings.rows if row["present"]
-        ]
+        present = [finding_text(row) for row in findings.rows if row["present"]]
         yield f"Suggested findings: {', '.join(present)}" if present else "No findings suggested; that excludes none."
+    if discs := result.tables.get("discs"):
+        yield "\nDiscs, in mm:"
+        yield from _table_lines(discs, _DISC_HEADINGS)
     if canal := result.tables.get("canal"):
-        yield ""
-        yield from _canal_lines(canal)
-        yield "Lengths in mm. Canal AP runs from bone to disc, with epidural fat; a foramen is the axial gap."
-        yield "The herniation grade is the disc margin's shape alone, and has not been checked against radiologists."
+        yield "\nCanal, in mm:"
+        yield from _table_lines(canal, _CANAL_HEADINGS)
+        yield from CANAL_CAVEATS
     if cord := result.tables.get("cord"):
         yield ""
-        yield from _cord_lines(cord, has_conus="cord" in result.landmarks)
+        yield from _cord_lines(cord, conus_text(result))
     yield from (f"\nSkipped: {reason}" for reason in result.skipped)
     if result.review:
         yield "\nNeeds review:"
@@ -44,7 +54,7 @@ def summary_lines(result: Result) -> Iterator[str]:
     yield f"\n{result.provenance['notice']}"
 
 
-def _series_line(series: dict[str, Any]) -> str:
+def series_line(series: dict[str, Any]) -> str:
     parts = [series["plane"] or "no orientation"]
     if series["contrast"] and series["plane"] != "localiser":
         parts[0] += f" {series['contrast']} (by {series['contrast_from']})"
@@ -56,15 +66,19 @@ def _series_line(series: dict[str, Any]) -> str:
     return f"Series {series['series']}: {', '.join(parts)}"
 
 
-def _cord_lines(table: Table, has_conus: bool) -> Iterator[str]:
+def finding_text(row: Row) -> str:
+    return f"{row['level']} {finding_title(row['finding'])} ({row['probability']:.2f})"
+
+
+def conus_text(result: Result) -> str:
+    if "cord" not in result.landmarks:
+        return "conus not found"
+    levels = [row["level"] for row in result.tables["cord"].rows if row.get("cord_area_mm2")]
+    return f"conus at {levels[-1]}" if levels and levels[-1] else "conus found"
+
+
+def _cord_lines(table: Table, conus: str) -> Iterator[str]:
     rows = [row for row in table.rows if row.get("cord_area_mm2")]
-    conus = (
-        f"conus at {rows[-1]['level']}"
-        if has_conus and rows and rows[-1]["level"]
-        else "conus found"
-        if has_conus
-        else "no conus"
-    )
     yield f"Cord: measured on {len(rows)} slices; {conus}"
     for level, row in {row["level"]: row for row in rows if row.get("level_cord_area_z") is not None}.items():
         yield f"{level:<11}{row['level_cord_area_mm2']:.0f} mm2, z = {row['level_cord_area_z']:.1f}"
@@ -72,9 +86,9 @@ def _cord_lines(table: Table, has_conus: bool) -> Iterator[str]:
         yield "The slices are too thick for its area and width."
 
 
-def _canal_lines(table: Table) -> Iterator[str]:
-    columns = [column for column in table.columns if column.key in _CANAL_HEADINGS]
-    yield "".join(f"{_CANAL_HEADINGS[column.key]:<11}" for column in columns).rstrip()
+def _table_lines(table: Table, headings: dict[str, str]) -> Iterator[str]:
+    columns = table.filled_columns(headings)
+    yield "".join(f"{headings[column.key]:<11}" for column in columns).rstrip()
     for row in table.rows:
         cells = [cell_text(row.get(column.key), column) or "-" for column in columns]
         if set(cells[1:]) == {"-"}:

@@ -10,6 +10,7 @@ FINDING_COLUMNS = (
     Column("probability", "Probability", float, decimals=3),
     Column("present", "Present", bool),
     _REVIEW,
+    Column("decision", "Confirmed or dismissed"),
 )
 CANAL_COLUMNS = (
     _LEVEL,
@@ -22,6 +23,7 @@ CANAL_COLUMNS = (
     Column("herniation", "Herniation grade"),
     _REVIEW,
     Column("below_limits", "Below published limits"),
+    Column("sac_transverse_mm", "Thecal sac transverse diameter", float, "mm"),
     Column("herniation_size_mm", "Herniation size", float, "mm"),
     Column("herniation_side", "Herniation side"),
     Column("herniation_zone", "Herniation zone"),
@@ -83,6 +85,16 @@ CORD_COLUMNS = (
     Column("tilt_degrees", "Centreline tilt against the slice", float, "deg"),
     *(Column(f"{axis}_mm", f"Centreline {axis}, LPS", float, "mm") for axis in "xyz"),
 )
+
+# Wherever these are shown, so is what they mean.
+CANAL_CAVEATS = (
+    "Canal AP runs from bone to disc, with epidural fat. A foramen is the axial gap, not a grade of stenosis.",
+    "The herniation grade is the disc margin's shape alone: most discs that radiologists call normal grade minor.",
+)
+
+
+def finding_title(finding: Cell) -> str:
+    return {"degeneration": "vertebral degeneration", "schmorl": "Schmorl's node"}.get(str(finding), str(finding))
 
 
 def joined(*reasons: Cell) -> str:

@@ -25,7 +25,7 @@ def measure_bodies(labels: Volume) -> dict[str, Row]:
         slip, loss = None, _height_loss(pair[0], heights)
         if (
             bodies.keys() >= set(pair)
-            and (index := middle_slice(labels.voxels, *map(SPINE_LABELS.get, pair))) is not None
+            and (index := middle_slice(labels.voxels, *(SPINE_LABELS[name] for name in pair))) is not None
         ):
             upper, lower = (
                 Shape.of(labels.voxels[index] == SPINE_LABELS[name], spacing, bodies[name].backward) for name in pair
@@ -56,7 +56,7 @@ def _bodies(labels: Volume) -> dict[str, Shape]:
         body = Shape.of(body.mask, body.spacing, unit(np.array([-down[1], down[0]])))
         for _ in range(2):  # S1 has no lower endplate.
             plates = [_endplate(body, side) for side in ((0,) if name == "S1" else (0, 1))]
-            body = Shape.of(body.mask, body.spacing, unit(sum(plates)))
+            body = Shape.of(body.mask, body.spacing, unit(np.sum(plates, axis=0)))
         bodies[name] = body
     return bodies
 

@@ -13,6 +13,7 @@ from spinemri.geometry import Volume
 from spinemri.networks.runner import Model, Models
 from spinemri.networks.window import Window, network_side
 from spinemri.sagittal.disc_planes import DiscPlane
+from spinemri.sagittal.numbering import UNCERTAIN_NUMBERING
 from spinemri.sagittal.prediction import NoSpineError, slabs
 
 UPPER, LOWER = "L1-L2", ("L4-L5", "L5-S1")
@@ -82,7 +83,7 @@ def disagreement(found: CascadeDiscs, named: Sequence[DiscPlane]) -> str | None:
         nearest = min(named, key=lambda disc: _apart(centre, disc))
         if nearest.level != level or _apart(centre, nearest) > PITCH_MM[0]:
             other = nearest.level if _apart(centre, nearest) <= PITCH_MM[0] else "no disc"
-            return f"the level numbering is uncertain: the cascade's {level} is {other} to the text-guided model"
+            return f"{UNCERTAIN_NUMBERING}: the cascade's {level} is {other} to the text-guided model"
     return None
 
 

@@ -11,6 +11,7 @@ from spinemri.anatomy import LEVELS, SPINE_LABELS
 VOTE_FLOOR = 0.02
 VOTE_ABOVE_T9, VOTE_BELOW_S1 = 0.25, 0.1
 SURE_AGREEMENT = 0.97  # On an ordinary spine it is over 0.98.
+UNCERTAIN_NUMBERING = "the level numbering is uncertain"
 FIRST_LUMBAR = SPINE_LABELS["L1"]
 
 

@@ -12,7 +12,7 @@ from spinemri.networks.prompts import FINDING_CHANNELS, LEVEL_CHANNELS, OUTPUT_S
 from spinemri.networks.runner import Model
 from spinemri.sagittal import prediction as tissues
 from spinemri.sagittal.column import Column, trace_column
-from spinemri.sagittal.numbering import SURE_AGREEMENT, Numbering, number_column
+from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Numbering, number_column
 from spinemri.sagittal.prediction import NoSpineError, Prediction, predict
 
 MIN_PATCH_MM2 = 12.0
@@ -99,12 +99,12 @@ def _tidy(labels: np.ndarray, min_pixels: float) -> None:
 def _doubts(levels: list[str], column: Column, numbering: Numbering) -> list[str]:
     doubts = []
     if "S1" not in levels:
-        doubts.append("the level numbering is uncertain: the sacrum is not in view")
+        doubts.append(f"{UNCERTAIN_NUMBERING}: the sacrum is not in view")
     elif numbering.agreement < SURE_AGREEMENT:
-        doubts.append("the level numbering is uncertain: check for a transitional vertebra")
+        doubts.append(f"{UNCERTAIN_NUMBERING}: check for a transitional vertebra")
     run = LEVELS[LEVELS.index(levels[0]) : LEVELS.index(levels[-1])]
     if absent := [level for level in run if level not in levels]:
         doubts.append(f"not found, so counted by spacing alone: {', '.join(absent)}")
     elif column.unseen.any():
-        doubts.append("the level numbering is uncertain: the discs are unevenly spaced")
+        doubts.append(f"{UNCERTAIN_NUMBERING}: the discs are unevenly spaced")
     return doubts

@@ -18,7 +18,7 @@ class Demographics:
     @classmethod
     def parse(cls, age: object = None, sex: object = None, height: object = None) -> "Demographics":
         """Height may be in metres or centimetres."""
-        years, size = _number(age, "age", r"y|yrs?|years?"), _number(height, "height", "c?m")
+        years, size = parse_number(age, "age", r"y|yrs?|years?"), parse_number(height, "height", "c?m")
         if years is not None and not 0 < years <= 120:
             raise InputError(f"the age '{age}' is not in years")
         height_cm = None if size is None else 100 * size if size < 3 else size
@@ -40,7 +40,7 @@ def _text(value: object) -> str:
     return "" if value is None else str(value).strip().casefold()
 
 
-def _number(value: object, name: str, units: str) -> float | None:
+def parse_number(value: object, name: str, units: str) -> float | None:
     if (text := _text(value)) in _NOT_GIVEN:
         return None
     if not (match := re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?)\s*(?:{units})?", text)):

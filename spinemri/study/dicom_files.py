@@ -94,6 +94,12 @@ def read_demographics(path: Path) -> Demographics:
     return patient
 
 
+def read_identity(path: Path) -> dict[str, str]:
+    tags = {"Patient": "PatientName", "ID": "PatientID", "Born": "PatientBirthDate", "Study date": "StudyDate"}
+    header = pydicom.dcmread(path, force=True, stop_before_pixels=True)
+    return {title: str(header[tag].value).replace("^", " ") for title, tag in tags.items() if header.get(tag)}
+
+
 def _is_complete(header: pydicom.Dataset, path: Path) -> bool:
     """GDCM would pad truncated pixels with zeros. pydicom itself drops compressed ones that do not reach their end."""
     pixels: Any = header.get_item("PixelData", keep_deferred=True)

@@ -21,7 +21,7 @@ def read_study(inputs: Sequence[Path]) -> Study:
         if not os.path.exists(path):
             raise InputError(f"{name} does not exist, or cannot be opened")
         files = sorted(_files_under(path, name)) if path.is_dir() else [path]
-        dicom_files += (found := list(filter(_is_dicom, files)))
+        dicom_files += (found := list(filter(is_dicom, files)))
         for file in [] if found else _volume_files(path, files, name):
             volumes.append(read_volume_series(file, len(volumes) + 1, name if file == path else f"a file in {name}"))
 
@@ -36,7 +36,7 @@ def read_study(inputs: Sequence[Path]) -> Study:
     return Study(series, [unreadable] if damaged else [], patient)
 
 
-def _is_dicom(path: Path) -> bool:
+def is_dicom(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(132)

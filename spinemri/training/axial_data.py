@@ -136,5 +136,5 @@ def _network_input(rng: Generator, window: AxialWindow) -> np.ndarray:
     registered = np.ones(WINDOW, bool)
     if rng.random() < 0.08:
         registered[: rng.integers(WINDOW[0] // 3)] = False
-        registered = np.rot90(registered, 2 * rng.integers(2))
+        registered = np.rot90(registered, 2 * int(rng.integers(2)))
     return composite(channel(window.as_t1(rng)), channel(window.as_t2(rng, beside_t1=True)), registered)

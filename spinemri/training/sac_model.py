@@ -26,7 +26,8 @@ SMALL_SAC_CHANCE = {"T1": 0.15, "T2": 0.03}
 
 def train_sac_model(scans: Sequence[Scan], trees: int, seed: int) -> dict[str, np.ndarray]:
     """`trees` is for each stage of a cascade."""
-    rng, windows, arrays = np.random.default_rng(seed), AxialWindows(scans), {}
+    rng, windows = np.random.default_rng(seed), AxialWindows(scans)
+    arrays: dict[str, np.ndarray] = {}
     for contrast in ("T1", "T2"):
         frames = [_example(rng, windows, contrast, FRAME) for _ in range(FRAMES_PER_TREE * trees)]
         parts = train_detector(rng, [(normalised(image), contour.mean(0)) for image, contour in frames])

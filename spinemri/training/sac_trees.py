@@ -64,7 +64,7 @@ def _grow(rng: Generator, differences: np.ndarray, residuals: np.ndarray) -> tup
     counted = np.column_stack([residuals, np.ones(len(residuals), np.float32)])
 
     def best(sums: np.ndarray, total: np.ndarray) -> int:
-        return int(sum((part[:, :-1] ** 2).sum(1) / (part[:, -1] + 5) for part in (sums, total - sums)).argmax())
+        return int(np.argmax(sum((part[:, :-1] ** 2).sum(1) / (part[:, -1] + 5) for part in (sums, total - sums))))
 
     sums, total = above @ counted, counted.sum(0)
     root = best(sums, total)

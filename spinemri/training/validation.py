@@ -9,25 +9,28 @@ from sklearn.linear_model import LogisticRegression
 
 from spinemri.anatomy import FINDINGS
 from spinemri.datasets.manifest import Scan
-from spinemri.evaluation.axial import axial_figures
+from spinemri.evaluation.axial import second_opinion_figures, segnet_figures
+from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.metrics import auc
 from spinemri.evaluation.sagittal import finding_cases, sagittal_figures, segmented
-from spinemri.networks.runner import Model
+from spinemri.networks.runner import Model, Models
 from spinemri.training.export import write_card
 
 MIN_CASES = 5  # Of either kind. With fewer, the AUC is unknown and the score is left as it is.
 
 
 def validate(folder: Path, scans: Sequence[Scan]) -> None:
+    """A network of the cascade is validated with the others of its folder, or else with the shipped ones."""
     model = Model(folder)
-    if model.card["architecture"]["kind"] not in ("segnet", "text-guided"):
-        return
-    if model.card["architecture"]["kind"] == "segnet":
-        figures = axial_figures(scans, model)
-        model.card["validation_against"] = "model-labelled masks"
-    else:
-        figures = sagittal_figures(scans, model)
-        model.card["findings"] = _calibrated_findings(model, scans)
+    match model.card["architecture"]["kind"]:
+        case "text-guided":
+            figures = sagittal_figures(scans, model)
+            model.card["findings"] = _calibrated_findings(model, scans)
+        case "multires-unet":
+            figures = cascade_figures(scans, Models(folder.parent))
+        case kind:
+            figures = (segnet_figures if kind == "segnet" else second_opinion_figures)(scans, model)
+            model.card["validation_against"] = "model-labelled masks"
     model.card["validation"] = {
         title: {"value": round(figure.value, 3), "patients": len(figure.cases)}
         for title, figure in figures.items()
