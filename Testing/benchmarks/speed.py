@@ -10,10 +10,16 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from timeit import repeat
 
 import SimpleITK as sitk
 
-RUNS = 5
+from spinemri.geometry import Plane
+from spinemri.networks.runner import Models
+from spinemri.sagittal.cascade import find_discs
+from spinemri.study.reader import read_study
+
+RUNS = 3
 
 
 def timed(command):
@@ -53,6 +59,8 @@ def main(data, peer_script, scratch):
         "`analyze`, `studies/ge` at 900 pixels": ["analyze", *large],
         "`segment`, `studies/ge`": ["segment", ge],
         "`segment`, 3D T2 at 1 mm": ["segment", data / "cord-extra/lumbar_t2.nii.gz"],
+        "`discs`, `studies/ge`": ["discs", ge],
+        "`analyze --dicom`, `studies/ge`": ["analyze", ge, "--dicom"],
         "`canal`, `studies/hitachi`": ["canal", data / "studies/hitachi"],
         "`cord`, an `sct-cord` volume": ["cord", neck],
         "`cord`, the same padded to 384 x 220 x 52": ["cord", padded(neck, (220, 384, 52), scratch / "neck.nii.gz")],
@@ -66,6 +74,11 @@ def main(data, peer_script, scratch):
         print(
             f"| {title} | {median(seconds):.1f} | P / {peer / median(seconds):.0f} | {max(megabytes):.0f} |", flush=True
         )
+
+    models, image = Models(), read_study([ge / "SagT2frFSES"]).series[0].main_stack.volume().viewed(Plane.SAGITTAL)
+    for title, volume in (("the mid-sagittal slice", image.slice(6)), ("the whole stack", image)):
+        seconds = median(repeat(lambda volume=volume: find_discs(volume, models), number=1, repeat=9))
+        print(f"| The cascade alone, warm, on {title} of `studies/ge` | {seconds:.2f} | P / {peer / seconds:.0f} | |")
 
 
 if __name__ == "__main__":
