@@ -37,6 +37,8 @@ BAD_INPUTS = {
     "blank": lambda sagittal, axial, folder: like(sagittal, 0 * sagittal.voxels, folder),
     "no lumbar spine": lambda sagittal, axial, folder: like(sagittal, blobs(sagittal.grid.shape), folder),
     "no spinal canal": lambda sagittal, axial, folder: like(axial, blobs(axial.grid.shape), folder),
+    "back to front": lambda sagittal, axial, folder: like(sagittal, sagittal.voxels[..., ::-1], folder),
+    "upside down": lambda sagittal, axial, folder: like(sagittal, sagittal.voxels[:, ::-1], folder),
     "looks like CT": lambda sagittal, axial, folder: like(sagittal, hounsfield(sagittal), folder),
     "are CT": lambda sagittal, axial, folder: saved(dicom_series([sagittal], 1, Modality="CT"), folder),
     "only localisers": lambda sagittal, axial, folder: saved(dicom_series([sagittal, axial], 1), folder),

@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -24,8 +26,20 @@ def oblique(rng, slices):
 def test_any_format_and_voxel_order(tmp_path, suffix, slices, seed):
     volume = oblique(rng := np.random.default_rng(seed), slices)
     (series,) = read_study([write_volume(shuffled(volume, rng), tmp_path / f"Größe 1.{suffix}")]).series
-    assert series.plane == Plane.SAGITTAL
+    assert (series.plane, series.faults()) == (Plane.SAGITTAL, [])
     assert_same_volume(series.main_stack.volume(), volume)
+
+
+@pytest.mark.parametrize("sform_code", [1, 2])
+def test_a_nifti_with_two_geometries_is_marked_and_read_as_itk_reads_it(tmp_path, sform_code):
+    path = write_volume(oblique(np.random.default_rng(0), 5), tmp_path / "scan.nii")
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<h", content, 254, sform_code)
+    struct.pack_into("<f", content, 292, 99.0)  # The sform's x offset.
+    path.write_bytes(content)
+    (series,) = read_study([path]).series
+    assert "qform and sform differ" in series.faults()[0]
+    np.testing.assert_allclose(series.main_stack.grid.to_patient((0, 0, 0)), sitk.ReadImage(path).GetOrigin())
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -7,6 +7,7 @@ from spinemri.analysis.appearance import contrast_from_image
 from spinemri.datasets.manifest import Scan, read_manifest
 from spinemri.errors import InputError
 from spinemri.evaluation.axial import review_figures, second_opinion_figures, segnet_figures
+from spinemri.evaluation.bodies import body_figures
 from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.cord import cord_figures
 from spinemri.evaluation.herniation import herniation_figures
@@ -20,6 +21,7 @@ def evaluation_lines(data: Path, split: str, models: Models) -> Iterator[str]:
     if not (scans := read_manifest(data, split)):
         raise InputError(f"the manifest lists no {split} scans")
     yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"]))
+    yield from _table("Measures of the bodies", body_figures(scans, data, models["sagittal"]))
     yield from _table("Disc cascade", cascade_figures(scans, models))
     canal = segnet_figures(scans, models["axial"]) | second_opinion_figures(scans, models["sac"])
     yield from _table("Canal: agreement with model-labelled T1 masks", Figures(canal | review_figures(scans, models)))

@@ -9,7 +9,8 @@ from spinemri.geometry import Volume, unit
 from spinemri.results.result import Row
 from spinemri.sagittal.shape import Shape, middle_slice
 
-NOTABLE_SLIP_MM, NOTABLE_HEIGHT_LOSS = 4.0, 25.0
+ORDINARY_SLIP_MM = (-5.0, 3.0)  # An ordinary body lies 1 or 2 mm back, in people's outlines too.
+NOTABLE_HEIGHT_LOSS = 25.0
 WALL_MM = (1.5, 6.0)  # From the endplate: past the rounded corner and its spurs, and short of the waist.
 MIN_BODY_MM2 = 150.0
 
@@ -32,7 +33,7 @@ def measure_bodies(labels: Volume) -> dict[str, Row]:
             )
             slip = _slip(upper, lower)
         notes = []
-        if slip is not None and abs(slip) >= NOTABLE_SLIP_MM:
+        if slip is not None and not ORDINARY_SLIP_MM[0] < slip < ORDINARY_SLIP_MM[1]:
             notes.append(f"{pair[0]} lies {abs(slip):.0f} mm {'in front of' if slip > 0 else 'behind'} {pair[1]}")
         if loss is not None and loss >= NOTABLE_HEIGHT_LOSS:
             notes.append(f"{pair[0]} has lost {loss:.0f}% of its height")

@@ -1,5 +1,6 @@
 """From a sagittal volume to named bodies, discs and the canal."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +17,7 @@ from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Num
 from spinemri.sagittal.prediction import NoSpineError, Prediction, predict
 
 MIN_PATCH_MM2 = 12.0
+CLEARLY_BETTER = 0.05  # In the network's agreement with a numbering.
 MID_SAGITTAL_MM = 5.0  # Findings were learned on mid-sagittal slices, so they are read within this of the middle.
 
 
@@ -32,16 +34,33 @@ class Spine:
 
 def segment_spine(volume: Volume, model: Model) -> Spine:
     """`volume` is in the sagittal view."""
-    prediction = predict(volume, model)
-    column = trace_column(prediction)
-    votes, findings, sizes = _pooled(prediction, column)
-    numbering = number_column(votes, np.minimum(sizes / max(np.median(sizes), 1), 1))
+    prediction, column, numbering, findings = _numbered(volume, model)
+    if numbering.agreement < SURE_AGREEMENT - CLEARLY_BETTER:
+        middle = volume.slice(round(np.median(column.centres[:, 0]) / volume.grid.spacing[0]))
+        _check_orientation(middle, model, numbering.agreement)
     labels = _label_map(volume, prediction, column, numbering)
     present = {value for value, box in enumerate(ndimage.find_objects(labels), start=1) if box}
     scores = {LEVELS[value - 1]: findings[place] for place, value in enumerate(numbering.labels) if value in present}
     if sum(level in scores for level in LEVELS[SPINE_LABELS["L1"] - 1 :]) < 3:
         raise NoSpineError
     return Spine(Volume(labels, volume.grid), scores, _doubts(list(scores), column, numbering))
+
+
+def _numbered(volume: Volume, model: Model) -> tuple[Prediction, Column, Numbering, np.ndarray]:
+    prediction = predict(volume, model)
+    column = trace_column(prediction)
+    votes, findings, sizes = _pooled(prediction, column)
+    return prediction, column, number_column(votes, np.minimum(sizes / max(np.median(sizes), 1), 1)), findings
+
+
+def _check_orientation(image: Volume, model: Model, agreement: float) -> None:
+    """Refuses a slice that is plainly a lumbar spine only when it is flipped."""
+    agreements = {"": max(agreement + CLEARLY_BETTER, SURE_AGREEMENT - CLEARLY_BETTER)}
+    for fault, axes in (("back to front", 2), ("upside down", 1), ("turned by 180 degrees", (1, 2))):
+        with suppress(NoSpineError):
+            agreements[fault] = _numbered(Volume(np.flip(image.voxels, axes), image.grid), model)[2].agreement
+    if fault := max(agreements, key=agreements.__getitem__):
+        raise NoSpineError(f"the anatomy is {fault} against the orientation in their header")
 
 
 def _pooled(prediction: Prediction, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

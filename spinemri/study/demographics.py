@@ -43,6 +43,6 @@ def _text(value: object) -> str:
 def parse_number(value: object, name: str, units: str) -> float | None:
     if (text := _text(value)) in _NOT_GIVEN:
         return None
-    if not (match := re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?)\s*(?:{units})?", text)):
+    if not (match := re.fullmatch(rf"\+?(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:{units})?", text)):
         raise InputError(f"the {name} '{value}' is not a number")
     return float(match[1].replace(",", "."))

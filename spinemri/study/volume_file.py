@@ -1,6 +1,5 @@
 """Volume files that ITK reads: NIfTI, NRRD, MHA and the like."""
 
-import gzip
 import zlib
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import SimpleITK as sitk
 
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Volume
+from spinemri.study import nifti
 from spinemri.study.series import Series, Stack, check_size
 
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
@@ -24,7 +24,8 @@ def read_volume(path: Path, name: str = "the file") -> Volume:
 def read_volume_series(path: Path, number: int, name: str) -> Series:
     image = _read_image(path, name)
     stack = Stack.from_volume(_as_volume(image))
-    return Series(number, [stack], stack.plane if image.GetDimension() > 2 else None)
+    review = nifti.geometry_doubts(path, image) if nifti.is_nifti(image) else []
+    return Series(number, [stack], stack.plane if image.GetDimension() > 2 else None, review=review)
 
 
 def itk_image(volume: Volume) -> sitk.Image:
@@ -46,26 +47,14 @@ def _read_image(path: Path, name: str) -> sitk.Image:
         check_size(reader.GetSize(), name)
         if reader.GetNumberOfComponents() > 1 or np.prod(reader.GetSize()[3:]) > 1:
             raise InputError(f"{name} holds several volumes or colour channels: give one 3D volume")
-        if file_format == "NiftiImageIO":
-            _check_complete(path, reader)
+        if nifti.is_nifti(reader):
+            nifti.check_complete(path, reader)
         image = reader.Execute()
     except (RuntimeError, OSError, EOFError, zlib.error) as error:
         skewed = "orthonormal" in str(error)
         cause = "has a skewed voxel grid, which ITK cannot read" if skewed else "is damaged, truncated or not an image"
         raise InputError(f"{name} {cause}") from error
     return image[(..., *[0] * (image.GetDimension() - 3))] if image.GetDimension() > 3 else image
-
-
-def _check_complete(path: Path, reader: sitk.ImageFileReader) -> None:
-    """ITK reads a truncated NIfTI file without complaint, and makes up the rest."""
-    if reader.GetMetaData("nifti_type") != "1":  # Not the single-file kind.
-        return
-    needed = int(float(reader.GetMetaData("vox_offset")))
-    needed += int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix")) // 8
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        file.seek(needed - 1)
-        if not file.read(2):
-            raise EOFError
 
 
 def _as_volume(image: sitk.Image) -> Volume:
