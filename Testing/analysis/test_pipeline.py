@@ -65,12 +65,13 @@ def test_voxel_order_and_pose_change_nothing(tmp_path, sagittal, axials, demo_re
 
 def test_mirroring_the_patient_swaps_left_and_right(tmp_path, axials, models):
     skewed = Volume(
-        ndimage.affine_transform(axials[1].voxels, [[1, 0, 0], [0, 1, 0], [0, 0.15, 1]], (0, 0, -24)), axials[1].grid
+        ndimage.affine_transform(axials[1].voxels, [[1, 0, 0], [0, 1, 0], [0, 0.25, 1]], (0, 0, -40)), axials[1].grid
     )
     paths = write_all([skewed, Volume(skewed.voxels[..., ::-1], skewed.grid)], tmp_path)
     row, mirrored = (measured(api.canal(path, models=models))["slice-1"] for path in paths)
-    assert abs(row["left_foramen_mm"] - row["right_foramen_mm"]) > 0.25
-    assert [mirrored[key] for key in LENGTHS[2:]] == pytest.approx([row[key] for key in LENGTHS[:1:-1]], abs=0.12)
+    left, right = ([f"{side}_foramen_mm", f"{side}_recess_mm"] for side in ("left", "right"))
+    assert max(abs(row[one] - row[other]) for one, other in zip(left, right, strict=True)) > 0.3
+    assert [mirrored[key] for key in left + right] == pytest.approx([row[key] for key in right + left], abs=0.01)
 
 
 @pytest.mark.parametrize("anonymised", [False, True])

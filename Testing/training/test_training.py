@@ -68,6 +68,7 @@ def test_an_interrupted_run_ends_like_an_unbroken_one(tmp_path):
 
 def test_train_writes_a_model_folder_that_runs(small_data, tmp_path):
     command = ["train", "axial", str(small_data), "-o", str(tmp_path / "models"), "--steps", "2"]
+    shutil.copytree(SHIPPED_MODELS / "axial", tmp_path / "models/axial-base")
     assert main(command) == 0
     assert Model(tmp_path / "models/axial")(np.ones((1, 3, 64, 96))).shape == (1, 5, 64, 96)
     card = json.loads((tmp_path / "models/axial/card.json").read_text())

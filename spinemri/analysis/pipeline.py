@@ -16,6 +16,7 @@ from spinemri.networks.runner import Models
 from spinemri.results.result import Result
 from spinemri.results.tables import joined
 from spinemri.sagittal.numbering import UNCERTAIN_NUMBERING
+from spinemri.sagittal.prediction import NoSpineError
 from spinemri.study.demographics import Demographics
 from spinemri.study.series import Study
 
@@ -31,6 +32,8 @@ def analyse_study(
     failures: dict[Parts, InputError] = {}
     try:
         find_levels(work)
+    except NoSpineError as error:  # The cascade has no means to tell another region from the lumbar spine.
+        failures = {Parts.SEGMENT: error, Parts.DISCS: error}
     except InputError as error:
         failures[Parts.SEGMENT] = error
     for part, add in STEPS.items():

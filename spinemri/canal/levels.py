@@ -9,6 +9,7 @@ from spinemri.anatomy import DISC, SAC
 from spinemri.canal.evolution import evolve_contours, on_pixels
 from spinemri.canal.landmarks import place_landmarks
 from spinemri.canal.measure import measure_level
+from spinemri.canal.mirror import unhanded
 from spinemri.canal.regions import Regions, segment_pair, segment_regions
 from spinemri.canal.second_opinion.sac import find_sac
 from spinemri.canal.slice_choice import AxialSlice, partner_of
@@ -18,7 +19,7 @@ from spinemri.results.result import Row
 from spinemri.sagittal.disc_planes import DiscPlane
 from spinemri.study.series import Contrast, Series
 
-SURE_CERTAINTY = 0.9
+SURE_CERTAINTY = 0.87
 MAX_CLEAN_OFFSET_MM, MAX_CLEAN_TILT_DEGREES = 3.0, 15.0
 MAX_DISC_MISMATCH_MM = 12.0
 MAX_AREA_DISAGREEMENT = 0.2
@@ -39,7 +40,8 @@ class CanalLevel:
 
 def refined(labels: Volume, image: Volume) -> tuple[Volume, dict[str, np.ndarray]]:
     """The labels after contour evolution, and the landmarks on its sub-pixel outlines."""
-    fine = evolve_contours(labels, image)
+    image = unhanded(image)
+    fine = evolve_contours(labels.reordered(image.grid.directions), image).reordered(labels.grid.directions)
     return on_pixels(fine, labels.grid), place_landmarks(fine)
 
 

@@ -10,6 +10,7 @@ from scipy.special import softmax
 from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
 from spinemri.canal.bias import bias_corrected
 from spinemri.canal.composite import composite
+from spinemri.canal.mirror import unhanded
 from spinemri.canal.registration import register, shift_between
 from spinemri.geometry import Grid, Volume
 from spinemri.networks.runner import Model
@@ -34,6 +35,7 @@ class Regions:
 
 def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray | None = None) -> Regions | None:
     """`image` is one slice in the axial view; `near`, a patient point near the canal. None if there is no sac."""
+    view, image = image.grid, unhanded(image)
     pixels, spacing = _prepared(image), image.grid.spacing[1:]
 
     def network_input(window: Window) -> np.ndarray:
@@ -51,13 +53,14 @@ def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray |
     if not canal.size:
         return None
     window = _window_at(search.to_slice(canal.mean(0)), spacing)
-    return _regions(network_input(window), window, image.grid, model)
+    return _regions(network_input(window), window, image.grid, view, model)
 
 
 def segment_pair(t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, model: Model) -> Regions | None:
     """Both contrasts together, on the T1's grid. What each gave alone is where their registration starts."""
-    spacing = t1.grid.spacing[1:]
-    window = _window_at(np.argwhere(t1_alone.labels.voxels[0] == SAC).mean(0), spacing)
+    view, t1 = t1.grid, unhanded(t1)
+    spacing, t1_labels = t1.grid.spacing[1:], t1_alone.labels.reordered(t1.grid.directions)
+    window = _window_at(np.argwhere(t1_labels.voxels[0] == SAC).mean(0), spacing)
     by_headers = (np.linalg.inv(t2.grid.affine) @ t1.grid.affine)[np.ix_([2, 1], [2, 1, 3])]
 
     def from_t2(pixels: np.ndarray, *movement: np.ndarray) -> np.ndarray:
@@ -65,15 +68,15 @@ def segment_pair(t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, m
         matrix = np.linalg.multi_dot([by_headers, *steps])
         return cv2.warpAffine(pixels, matrix, WINDOW[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
-    def solid_parts(regions: Regions) -> np.ndarray:
-        return np.dstack([regions.labels.voxels[0] == value for value in (DISC, POSTERIOR_ELEMENT)]).astype(np.float32)
+    def solid_parts(labels: Volume) -> np.ndarray:
+        return np.dstack([labels.voxels[0] == value for value in (DISC, POSTERIOR_ELEMENT)]).astype(np.float32)
 
     fixed, moving = window.resample(_prepared(t1)), _prepared(t2)
-    shift = shift_between(window.resample(solid_parts(t1_alone)), from_t2(solid_parts(t2_alone)))
+    shift = shift_between(window.resample(solid_parts(t1_labels)), from_t2(solid_parts(t2_alone.labels)))
     movement = register(fixed, from_t2(moving), shift)
     channels = [standardised(pixels, CLIP_PERCENTILE) for pixels in (fixed, from_t2(moving, movement))]
     registered = from_t2(np.ones_like(moving), movement) > 0.99
-    return _regions(composite(channels[0], channels[1], registered), window, t1.grid, model)
+    return _regions(composite(channels[0], channels[1], registered), window, t1.grid, view, model)
 
 
 def _prepared(image: Volume) -> np.ndarray:
@@ -87,8 +90,9 @@ def _window_at(pixel: np.ndarray, spacing: np.ndarray) -> Window:
     return Window(np.floor(pixel) + 0.5, spacing, WINDOW, PIXEL_MM)
 
 
-def _regions(channels: np.ndarray, window: Window, grid: Grid, model: Model) -> Regions | None:
-    # The mean with the mirror image is more accurate, and treats left and right alike.
+def _regions(channels: np.ndarray, window: Window, grid: Grid, view: Grid, model: Model) -> Regions | None:
+    """The window is on `grid`; the labels are returned in the order of `view`."""
+    # The mean with the mirror image is more accurate.
     straight, mirrored = softmax(model(np.stack([channels, channels[..., ::-1]])), axis=1)
     chances = (straight + mirrored[..., ::-1]) / 2
     # A spur under 4 mm wide is the midline septum or a vein, and would pass for a herniation.
@@ -102,7 +106,7 @@ def _regions(channels: np.ndarray, window: Window, grid: Grid, model: Model) -> 
         return None
     sac = chances.argmax(0) == SAC
     certainty = 2 * chances[SAC][sac].sum() / (chances[SAC].sum() + sac.sum())
-    return Regions(Volume(labels[None], grid), float(certainty))
+    return Regions(Volume(labels[None], grid).reordered(view.directions), float(certainty))
 
 
 def _main_parts(labels: np.ndarray, pixel_mm2: float) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from spinemri.anatomy import AXIAL_LABELS, SAC
+from spinemri.canal.landmarks import place_landmarks
 from spinemri.canal.levels import CanalLevel, measure_slice, refined
 from spinemri.canal.measure import measure_level
 from spinemri.canal.regions import segment_regions
@@ -57,6 +58,11 @@ def segnet_figures(scans: Sequence[Scan], model: Model) -> Figures:
                 for suffix in ("", f", sacs under {NARROW_SAC_MM2} mm2")[: 1 + narrow]:
                     figures.add(f"Mean difference, {title}{suffix}", scan.patient, abs(one - other), pattern="{:.2f}")
         figures.add_share("Slices with every value measured", scan.patient, None not in map(found.get, DIFFERENCES))
+        unevolved = measure_level(mask, place_landmarks(mask))[0]
+        for key in ("left_foramen_mm", "right_foramen_mm"):
+            if isinstance(before := unevolved[key], float) and isinstance(after := expected[key], float):
+                title = "The masks' foraminal width: change by contour evolution, mm"
+                figures.add(title, scan.patient, after - before, pattern="{:.2f}")
         if expected["herniation"]:
             figures.add_share("Same herniation grade", scan.patient, found["herniation"] == expected["herniation"])
     return Figures(sorted(figures.items()))

@@ -19,7 +19,9 @@ from spinemri.training.painting import low_field_t1, painted_t1, painted_t2, wit
 
 NARROW_SAC_MM2 = 100
 # A T1 in the T2 channel stands for a scan whose contrast is not known yet.
-INPUTS = {"T1": 0.3, "T2": 0.41, "both": 0.24, "unknown": 0.05}
+INPUTS = {"T1": 0.35, "T2": 0.42, "both": 0.19, "unknown": 0.04}
+# On T2, a small sac in fat with roots beside it looks much like a large one with roots along its wall.
+SMALL_SAC_CHANCE = {"T1": 0.1, "T2": 0.05, "both": 0.12, "unknown": 0.1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,14 @@ class AxialWindows:
         self.chances = chances / chances.sum()
 
     def batch(self, rng: Generator, size: int) -> Batch:
-        windows = [self.draw(rng, WINDOW) for _ in range(size)]
+        kinds = rng.choice(list(INPUTS), size, p=list(INPUTS.values()))
+        windows = [self.draw(rng, WINDOW, SMALL_SAC_CHANCE[kind]) for kind in kinds]
         return {
-            "image": np.stack([_network_input(rng, window) for window in windows]),
+            "image": np.stack([_network_input(rng, window, kind) for window, kind in zip(windows, kinds, strict=True)]),
             "regions": np.stack([window.regions for window in windows]),
         }
 
-    def draw(self, rng: Generator, shape: tuple[int, int], small_sac_chance: float = 0.2) -> AxialWindow:
+    def draw(self, rng: Generator, shape: tuple[int, int], small_sac_chance: float) -> AxialWindow:
         t1, t2, mask, spacing = self.slices[rng.choice(len(self.slices), p=self.chances)]
         scale = PIXEL_MM / spacing
         sac = np.argwhere(mask == SAC)
@@ -75,9 +78,9 @@ class AxialWindows:
         shift = rng.normal(0, 60 if rng.random() < 0.1 else 8, 2)
         offsets = random_pose(rng, shape, degrees=22, zoom=0.2, bend=2.0) + shift
         offsets[..., 1] *= rng.choice([-1, 1])
-        if rng.random() < 0.28:
+        if rng.random() < 0.18:
             offsets *= 1 + rng.uniform(0, (0.5, 0.5)) * np.exp(-((offsets / 20) ** 2).sum(-1, keepdims=True))
-        if rng.random() < 0.33:
+        if rng.random() < 0.27:
             # Drawn forward instead, the margin is as hollow as that of an upper lumbar disc.
             direction = -0.5 if rng.random() < 0.3 else 1
             offsets[..., 0] -= direction * _herniation(rng, offsets, np.ptp(sac[:, 0]) / scale[0] + 1)
@@ -122,11 +125,11 @@ def _scanned(rng: Generator, image: np.ndarray) -> np.ndarray:
     return other_scanner(rng, image, saturation_chance=0.04)
 
 
-def _network_input(rng: Generator, window: AxialWindow) -> np.ndarray:
+def _network_input(rng: Generator, window: AxialWindow, kind: str) -> np.ndarray:
     def channel(image: np.ndarray) -> np.ndarray:
         return standardised(image, CLIP_PERCENTILE)
 
-    match rng.choice(list(INPUTS), p=list(INPUTS.values())):
+    match kind:
         case "T1":
             return composite(channel(window.as_t1(rng)), None)
         case "T2":

@@ -37,7 +37,7 @@ def low_field_t1(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndar
 def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """A T2, PD or fat-suppressed look: darker mid-tones, a bright sac with dark roots, a nucleus of any brightness."""
     t1 = t1 / max(float(np.percentile(t1, 97)), 0.05)
-    image = t1 ** rng.uniform(1.0, 2.0)
+    image = t1 ** rng.triangular(0.8, 1.1, 2.0)
     canal = regions[AAP] > 0.5
     if rng.random() < 0.1:
         image = blend(t1, rng.uniform(0.15, 0.4), np.clip(3 * t1 - 1.1, 0, 1))
@@ -46,7 +46,7 @@ def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarra
         # Often the CSF is barely brighter than the epidural fat around it.
         fat = max(float(np.percentile(image[canal], 90)), 0.3) if canal.any() else 1.0
         csf = fat * rng.choice(
-            [rng.uniform(0.55, 1.0), rng.uniform(1.05, 1.4), rng.uniform(1.4, 2.4)], p=[0.15, 0.5, 0.35]
+            [rng.uniform(0.62, 1.0), rng.uniform(1.0, 1.4), rng.uniform(1.4, 2.4)], p=[0.35, 0.4, 0.25]
         )
     image = image * (1 - rng.uniform(0, 0.5) * soft(regions[POSTERIOR_ELEMENT]) * (t1 < 0.5))
 
@@ -57,7 +57,12 @@ def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarra
     image = image + 0.8 * rng.random() ** 2 * nucleus * regions[DISC] * (1 + 0.15 * smooth_noise(rng, t1.shape, 5))
 
     if (sac_depth := _depth(regions[SAC])).any():
-        sac = csf * (1 + 0.05 * smooth_noise(rng, t1.shape, 6)) * (1 - rng.uniform(0.15, 0.75) * _roots(rng, sac_depth))
+        roots = rng.uniform(0.15, 0.7) * _roots(rng, sac_depth) * (rng.random() < 0.7)
+        if rng.random() < 0.7:
+            roots = np.maximum(roots, rng.uniform(0.35, 0.85) * _roots_along_wall(rng, sac_depth))
+        if rng.random() < 0.5:
+            roots = np.maximum(roots, rng.uniform(0.2, 0.6) * _roots_seen_on_t1(t1, sac_depth))
+        sac = csf * (1 + 0.05 * smooth_noise(rng, t1.shape, 6)) * (1 - roots)
         # Fat is drawn up to the sac, or T1's dark edge would outline it on every painted slice.
         if rng.random() < 0.5:
             image = blend(
@@ -66,7 +71,7 @@ def painted_t2(rng: Generator, t1: np.ndarray, regions: np.ndarray) -> np.ndarra
         share = soft(regions[SAC], 0.55)
         image = blend(image, sac, share)
         # The dura and the chemical shift may leave a thin, broken dark line.
-        darkness = np.clip(rng.uniform(-0.25, 0.5) + 0.15 * smooth_noise(rng, t1.shape, 12), 0, 0.85)
+        darkness = np.clip(rng.uniform(-0.15, 0.55) + 0.15 * smooth_noise(rng, t1.shape, 12), 0, 0.85)
         image = image * (1 - 4 * share * (1 - share) * darkness)
     return image
 
@@ -80,6 +85,30 @@ def with_dark_wall(rng: Generator, t2: np.ndarray, regions: np.ndarray) -> np.nd
 
 def _depth(share: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((share > 0.5).astype(np.uint8), cv2.DIST_L2, 3)
+
+
+def _roots_along_wall(rng: Generator, sac_depth: np.ndarray) -> np.ndarray:
+    """Thick roots in a row along each side, as at the lowest levels. Most leave a sliver of CSF against the wall."""
+    roots, rim = np.zeros(sac_depth.shape, np.float32), rng.uniform(1, 2.8)
+    centre, band = np.argwhere(sac_depth).mean(0), np.argwhere((sac_depth >= rim) & (sac_depth < rim + 1.3))
+    if len(band) > 20:
+        angles = np.degrees(np.arctan2(*(band - centre).T[::-1]))  # From straight back.
+        for angle in np.linspace(rng.uniform(10, 50), rng.uniform(60, 135), rng.integers(2, 7)):
+            for side in (-1, 1):
+                row, column = band[np.abs(angles - side * angle + rng.normal(0, 6)).argmin()]
+                radius = rng.uniform(0.7, 1.5 + (angle > 80))
+                disc = np.hypot(*(np.indices((7, 7)) - 3 + rng.uniform(-0.5, 0.5, (2, 1, 1))))
+                if (patch := roots[row - 3 : row + 4, column - 3 : column + 4]).shape == disc.shape:
+                    np.maximum(patch, np.clip(radius + 0.5 - disc, 0, 1), out=patch)
+    return soft(roots, 0.5)
+
+
+def _roots_seen_on_t1(t1: np.ndarray, sac_depth: np.ndarray) -> np.ndarray:
+    """They are brighter than CSF there."""
+    if not (inner := t1[sac_depth > 1.5]).size:
+        return np.zeros_like(sac_depth)
+    low, high = np.percentile(inner, [30, 97])
+    return np.clip((t1 - low) / max(high - low, 1e-3), 0, 1) * np.minimum(sac_depth / 2.5, 1)
 
 
 def _roots(rng: Generator, sac_depth: np.ndarray) -> np.ndarray:

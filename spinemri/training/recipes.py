@@ -58,6 +58,10 @@ def _axial(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
     return build_network(recipe.architecture), AxialWindows(scans).batch
 
 
+def _axial_from_base(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
+    return earlier_model(models, "axial-base").torch_network(), AxialWindows(scans).batch
+
+
 def _axial_from_vgg(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
     network: Any = build_network(recipe.architecture)
     inherit_vgg(network.encoder, VGG)
@@ -138,13 +142,21 @@ RECIPES: dict[str, NetworkRecipe | TreeRecipe] = {
         f"the labeller, which also completes the labels; its image encoder is from channels of {IMAGE_DONOR}, "
         f"and its prompts are embedded by {TEXT_ENCODER}",
     ),
-    "axial": NetworkRecipe(
+    "axial-base": NetworkRecipe(
         SEGNET,
         _AXIAL_SETS,
         Schedule(steps=7000, batch_size=6, learning_rate=4e-3),
         axial_loss,
         _axial,
         "random weights",
+    ),
+    "axial": NetworkRecipe(
+        SEGNET,
+        _AXIAL_SETS,
+        Schedule(steps=3600, batch_size=6, learning_rate=1.5e-3, seed=1),
+        axial_loss,
+        _axial_from_base,
+        "axial-base, which is from random weights",
     ),
     "axial-paper": NetworkRecipe(
         SEGNET | {"widths": [64, 128, 256, 512, 512], "depths": [2, 2, 3, 3, 3]},

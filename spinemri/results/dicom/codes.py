@@ -1,5 +1,7 @@
 """What segments and measurements are called in DICOM. What has no confirmed standard code goes in a private scheme."""
 
+import zlib
+
 from pydicom.sr.coding import Code
 
 from spinemri.anatomy import CANAL, DISCS
@@ -35,7 +37,10 @@ _SEGMENTS = {
 
 
 def private_code(key: str, meaning: str) -> Code:
-    return Code(key, PRIVATE_SCHEME, meaning)
+    """Many readers fail on a code of over 16 characters."""
+    return Code(
+        key if len(key) <= 16 else f"{key[:11]}_{zlib.crc32(key.encode()) % 2**16:04x}", PRIVATE_SCHEME, meaning
+    )
 
 
 def segment_code(name: str) -> Code:

@@ -54,8 +54,9 @@ def segmentation_object(name: str, part: Segmentation, series_number: int) -> tu
     )
     measures = dataset.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence[0]
     measures.SliceThickness = measures.get("SliceThickness") or round(float(part.labels.grid.spacing[0]), 4)
-    for group in dataset.PerFrameFunctionalGroupsSequence:
-        source = group.DerivationImageSequence[0].SourceImageSequence[0]
+    groups = dataset.PerFrameFunctionalGroupsSequence
+    references = [group.DerivationImageSequence[0].SourceImageSequence[0] for group in groups]
+    for source in {id(reference): reference for reference in references}.values():  # Segments share them.
         if "ReferencedFrameNumber" in source:  # It counts the frames that were kept, not those of the file.
             source.ReferencedFrameNumber = frames[source.ReferencedFrameNumber - 1].frame + 1
     return dataset, headers
