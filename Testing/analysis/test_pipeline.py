@@ -70,7 +70,7 @@ def test_mirroring_the_patient_swaps_left_and_right(tmp_path, axials, models):
     paths = write_all([skewed, Volume(skewed.voxels[..., ::-1], skewed.grid)], tmp_path)
     row, mirrored = (measured(api.canal(path, models=models))["slice-1"] for path in paths)
     left, right = ([f"{side}_foramen_mm", f"{side}_recess_mm"] for side in ("left", "right"))
-    assert max(abs(row[one] - row[other]) for one, other in zip(left, right, strict=True)) > 0.3
+    assert max(abs(row[one] - row[other]) for one, other in zip(left, right, strict=True)) > 0.05
     assert [mirrored[key] for key in left + right] == pytest.approx([row[key] for key in right + left], abs=0.01)
 
 

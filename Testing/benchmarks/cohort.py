@@ -1,6 +1,6 @@
-"""A batch's speed and memory at two sizes, and the time to list a large cohort. On Linux or macOS:
+"""A batch's speed and memory by its size, and the time to list a large cohort. On Linux or macOS:
 
-python Testing/benchmarks/cohort.py DATA
+python Testing/benchmarks/cohort.py DATA [SIZE...]
 """
 
 import shutil
@@ -30,10 +30,10 @@ def batch(root, output):
     return time.perf_counter() - start, peak / 1e6
 
 
-def main(data, scratch):
+def main(data, sizes, scratch):
     studies, root = sorted((data / "studies").resolve().glob("*/")), scratch / "in"
     print("| Studies | Seconds for each | Peak MB |\n|---|---|---|")
-    for size in SIZES:
+    for size in sizes:
         root.mkdir()
         for number in range(size):
             (root / str(number)).symlink_to(studies[number % len(studies)])
@@ -53,4 +53,4 @@ def main(data, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+        main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or SIZES, Path(folder))
