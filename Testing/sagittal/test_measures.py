@@ -66,6 +66,15 @@ def test_slip(seed, slip):
     assert [level for level, row in rows.items() if row["review"]] == (["L4-L5"] if slip else [])
 
 
+def test_a_body_that_fades_out_at_the_end_of_the_view_is_not_called_collapsed():
+    labels = column(np.random.default_rng(0))
+    first = labels.voxels == SPINE_LABELS["L1"]
+    first[:, round(np.argwhere(first)[:, 1].mean()) :] = False
+    labels.voxels[first] = 0
+    row = measure_bodies(labels)["L1-L2"]
+    assert (row["body_height_loss_percent"], row["slip_mm"], row["review"]) == (None, None, "")
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_collapsed_body_is_marked(seed):
     rows = measure_bodies(column(np.random.default_rng(seed), wedge=13))

@@ -9,9 +9,10 @@ from spinemri.geometry import Volume, unit
 from spinemri.results.result import Row
 from spinemri.sagittal.shape import Shape, middle_slice
 
-ORDINARY_SLIP_MM = (-5.0, 3.0)  # An ordinary body lies 1 or 2 mm back, in people's outlines too.
+ORDINARY_SLIP_MM = (-6.0, 3.0)  # An ordinary body lies about 2 mm back, in people's outlines too.
 NOTABLE_HEIGHT_LOSS = 25.0
-WALL_MM = (1.5, 6.0)  # From the endplate: past the rounded corner and its spurs, and short of the waist.
+S1_ENDPLATE = (0.1, 0.55)  # Of its depth. Behind that, its upper edge is the sloping back wall.
+CORNER_MM = 1.0  # A corner is what lies within this of the furthest point along the diagonal.
 MIN_BODY_MM2 = 150.0
 
 
@@ -19,19 +20,20 @@ def measure_bodies(labels: Volume) -> dict[str, Row]:
     """Cells of `discs.csv` by disc, for the body above it. `labels` is in the sagittal view."""
     spacing = labels.grid.spacing[1:]
     bodies = _bodies(labels)
-    heights = {name: body.heights() for name, body in bodies.items() if name != "S1" and not body.touches_edge}
-    lordosis = _tilt(bodies["S1"]) - _tilt(bodies["L1"]) if {"L1", "S1"} <= bodies.keys() else None
+    cut = _cut_short(bodies, labels)
+    heights = {name: body.heights() for name, body in bodies.items() if name != "S1" and name not in cut}
+    lordosis = _tilt("S1", bodies["S1"]) - _tilt("L1", bodies["L1"]) if {"L1", "S1"} <= bodies.keys() else None
     rows: dict[str, Row] = {}
     for level, pair in zip(DISCS, pairwise(VERTEBRAE), strict=True):
         slip, loss = None, _height_loss(pair[0], heights)
         if (
-            bodies.keys() >= set(pair)
+            bodies.keys() - cut >= set(pair)
             and (index := middle_slice(labels.voxels, *(SPINE_LABELS[name] for name in pair))) is not None
         ):
             upper, lower = (
                 Shape.of(labels.voxels[index] == SPINE_LABELS[name], spacing, bodies[name].backward) for name in pair
             )
-            slip = _slip(upper, lower)
+            slip = _slip(upper, lower, pair[1])
         notes = []
         if slip is not None and not ORDINARY_SLIP_MM[0] < slip < ORDINARY_SLIP_MM[1]:
             notes.append(f"{pair[0]} lies {abs(slip):.0f} mm {'in front of' if slip > 0 else 'behind'} {pair[1]}")
@@ -52,41 +54,49 @@ def _bodies(labels: Volume) -> dict[str, Shape]:
                 rough[name] = body
     if len(rough) < 2:
         return {}
-    bodies = {}
+    bodies: dict[str, Shape] = {}
     for (name, body), down in zip(rough.items(), np.gradient([b.centre for b in rough.values()], axis=0), strict=True):
         body = Shape.of(body.mask, body.spacing, unit(np.array([-down[1], down[0]])))
-        for _ in range(2):  # S1 has no lower endplate.
-            plates = [_endplate(body, side) for side in ((0,) if name == "S1" else (0, 1))]
-            body = Shape.of(body.mask, body.spacing, unit(np.sum(plates, axis=0)))
+        for _ in range(3):
+            plates = _endplate(body, 0, S1_ENDPLATE) if name == "S1" else _endplate(body, 0) + _endplate(body, 1)
+            body = Shape.of(body.mask, body.spacing, unit(plates))
         bodies[name] = body
     return bodies
 
 
-def _endplate(body: Shape, side: int) -> np.ndarray:
+def _cut_short(bodies: dict[str, Shape], labels: Volume) -> set[str]:
+    """An outline may fade out before the image's edge, so the first and last bodies need a disc beyond them."""
+    names = list(bodies)
+    beyond = {names[0]: SPINE_LABELS[names[0]] - 1, names[-1]: SPINE_LABELS[names[-1]] + 1} if names else {}
+    open_ended = {name for name, value in beyond.items() if not (value and (labels.voxels == value).any())}
+    return (open_ended | {name for name, body in bodies.items() if body.touches_edge}) - {"S1"}
+
+
+def _endplate(body: Shape, side: int, span: tuple[float, float] = (0.15, 0.85)) -> np.ndarray:
     """The backward direction of the top (0) or bottom (1) one."""
-    surfaces = body.surfaces(np.linspace(0.15, 0.85, 21))
+    surfaces = body.surfaces(np.linspace(*span, 21))
     if not np.ptp(surfaces[2]):
         return body.backward
     return unit(body.backward + np.polyfit(surfaces[2], surfaces[side], 1)[0] * body.downward)
 
 
-def _tilt(body: Shape) -> float:
+def _top(name: str, body: Shape) -> np.ndarray:
+    return body.backward if name == "S1" else _endplate(body, 0)
+
+
+def _tilt(name: str, body: Shape) -> float:
     """Of the top endplate, in degrees; positive where its front is the lower end."""
-    down, back = _endplate(body, 0)
+    down, back = _top(name, body)
     return float(np.degrees(np.arctan2(-down, back)))
 
 
-def _slip(upper: Shape, lower: Shape) -> float | None:
-    """From back wall to back wall, along the plane halfway between the facing endplates."""
-    corners = []
-    for body, side in ((upper, 1), (lower, 0)):
-        level = body.surfaces(np.linspace(0.7, 0.85, 4))[side].mean()
-        points = body.local(body.points)
-        depth = (level - points[:, 0]) * (1 if side else -1)
-        if not (wall := points[(depth >= WALL_MM[0]) & (depth <= WALL_MM[1]), 1]).size:
-            return None
-        corners.append(body.centre + level * body.downward + np.percentile(wall, 97) * body.backward)
-    return float((corners[1] - corners[0]) @ unit(_endplate(upper, 1) + _endplate(lower, 0)))
+def _slip(upper: Shape, lower: Shape, lower_name: str) -> float:
+    """From back corner to back corner, along the plane halfway between the facing endplates."""
+    plates, corners = (_endplate(upper, 1), _top(lower_name, lower)), []
+    for body, backward, facing in zip((upper, lower), plates, (1, -1), strict=True):
+        reach = body.points @ unit(backward + facing * np.array([backward[1], -backward[0]]))
+        corners.append(body.points[reach > reach.max() - CORNER_MM].mean(0))
+    return float((corners[1] - corners[0]) @ unit(plates[0] + plates[1]))
 
 
 def _height_loss(name: str, heights: dict[str, np.ndarray]) -> float | None:

@@ -90,7 +90,13 @@ _NO_SPINE = {"sudirman-axial": 0.015, "sct-cord": 0.015}
 _AXIAL_SETS = {"sudirman-axial": 1.0, "sudirman-published": 1.0}
 _CASCADE_SETS = {"sudirman-sagittal": 0.36, "tianchi": 0.21, "spider-space": 0.12, "spider-slices": 0.14}
 _CASCADE_SETS |= {"chu": 0.09, "myosegmentum": 0.05, "ribeirao": 0.015}
-_DISC_OUTLINES = {"spider-space": 0.5, "ribeirao": 0.06, "sudirman-sagittal": 0.3, "tianchi": 0.1, "myosegmentum": 0.04}
+_DISC_OUTLINES = {
+    "spider-space": 0.7,
+    "ribeirao": 0.08,
+    "sudirman-sagittal": 0.14,
+    "tianchi": 0.06,
+    "myosegmentum": 0.02,
+}
 _CASCADE = {
     "saliency": NetworkRecipe(
         MULTIRES | {"outputs": CANAL_MAP + 1},
@@ -104,7 +110,7 @@ _CASCADE = {
     "lower-discs": NetworkRecipe(
         MULTIRES | {"widths": [24, 48, 72, 96], "path_lengths": [1, 1, 1], "outputs": 1},
         _DISC_OUTLINES,
-        Schedule(steps=2500, batch_size=8, learning_rate=5e-3),
+        Schedule(steps=4000, batch_size=8, learning_rate=5e-3),
         map_loss,
         _lower_discs,
         "random weights",
