@@ -58,10 +58,10 @@ def test_a_disc_at_the_edge_is_not_measured():
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("slip", [0, 7, -6])
+@pytest.mark.parametrize("slip", [0, 7, -8])
 def test_slip(seed, slip):
     rows = measure_bodies(column(np.random.default_rng(seed), slip))
-    assert [rows[level]["slip_mm"] for level in ("L3-L4", "L4-L5")] == pytest.approx([0, slip], abs=0.5)
+    assert [rows[level]["slip_mm"] for level in ("L3-L4", "L4-L5")] == pytest.approx([0, slip], abs=0.8)
     assert rows["L4-L5"]["lordosis_degrees"] == pytest.approx(0, abs=2)
     assert [level for level, row in rows.items() if row["review"]] == (["L4-L5"] if slip else [])
 

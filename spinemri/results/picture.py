@@ -21,7 +21,7 @@ LINES = (("T_L", "B_L"), ("T_R", "B_R"), ("B_M", "q'"))
 
 def draw_pictures(result: Result) -> dict[str, np.ndarray]:
     """In RGB, by the name of the segmentation that each shows. The cascade's is drawn only where it stands alone."""
-    parts, pictures = result.segmentations, {}
+    parts, pictures = result.segmentations, dict[str, np.ndarray]()
     if (name := "spine" if "spine" in parts else "discs") in parts:
         pictures[name] = _sagittal_panel(parts[name])
     if "cord" in parts:
