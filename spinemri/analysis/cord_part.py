@@ -20,8 +20,11 @@ USUAL_CONUS_LEVELS = ("T11", "T12", "L1", "L2")
 BRIGHT_CSF = (Contrast.T2, None, Contrast.FAT_SUPPRESSED)  # In order of preference.
 
 
-def add_cord(work: Work) -> None:
-    series, stack, image, cord = _find_cord(work)
+FoundCord = tuple[Series, Stack, Volume, Cord]
+
+
+def add_cord(work: Work, found: FoundCord) -> None:
+    series, stack, image, cord = found
     discs = work.levels.discs if work.levels else []
     if work.levels and work.levels.series is series:
         _keep_out_of_bone(cord.labels.voxels, work.levels.spine.labels.reordered(image.grid.directions).voxels)
@@ -59,7 +62,8 @@ def _keep_out_of_bone(labels: np.ndarray, spine: np.ndarray) -> None:
         labels[np.flatnonzero(spine.any((1, 2)))[-1] + 1 :] = 0
 
 
-def _find_cord(work: Work) -> tuple[Series, Stack, Volume, Cord]:
+def find_cord(work: Work) -> FoundCord:
+    """It leaves `work` as it is, so it can run beside the other methods."""
     failure = None
     for series, stack in _candidates(work):
         image = stack.viewed(stack.volume(), series.plane or Plane.SAGITTAL)

@@ -1,7 +1,10 @@
 """Runs the methods that a command asks for and the study allows."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 from spinemri.analysis.canal_part import add_canal
-from spinemri.analysis.cord_part import add_cord
+from spinemri.analysis.cord_part import add_cord, find_cord
 from spinemri.analysis.disc_part import add_cascade
 from spinemri.analysis.overrides import Overrides
 from spinemri.analysis.parts import Parts
@@ -20,8 +23,6 @@ from spinemri.sagittal.prediction import NoSpineError
 from spinemri.study.demographics import Demographics
 from spinemri.study.series import Study
 
-STEPS = {Parts.SEGMENT: add_spine, Parts.DISCS: add_cascade, Parts.CANAL: add_canal, Parts.CORD: add_cord}
-
 
 def analyse_study(
     study: Study, parts: Parts, overrides: Overrides, models: Models, norms: Norms | None = None
@@ -29,19 +30,7 @@ def analyse_study(
     """Raises InputError if none of `parts` can be had; otherwise each part that cannot leaves its reason."""
     patient = Demographics.parse(overrides.get("age"), overrides.get("sex"), overrides.get("height"))
     work = Work(select_series(study, overrides, models, with_axial=bool(parts & (Parts.CANAL | Parts.CORD))), models)
-    failures: dict[Parts, InputError] = {}
-    try:
-        find_levels(work)
-    except NoSpineError as error:  # The cascade has no means to tell another region from the lumbar spine.
-        failures = {Parts.SEGMENT: error, Parts.DISCS: error}
-    except InputError as error:
-        failures[Parts.SEGMENT] = error
-    for part, add in STEPS.items():
-        if part in parts and part not in failures:
-            try:
-                add(work)
-            except InputError as error:
-                failures[part] = error
+    failures = _run_methods(work, parts)
 
     result, rejected = work.result, work.selection.rejected
     errors = [error for part, error in failures.items() if part in parts]
@@ -62,3 +51,29 @@ def analyse_study(
     result.review = [*study.review, *rejected, *gaps, *faults, *result.review]
     result.provenance = provenance(study, work.used, models)
     return result
+
+
+def _run_methods(work: Work, parts: Parts) -> dict[Parts, InputError]:
+    failures: dict[Parts, InputError] = {}
+    try:
+        find_levels(work)
+    except NoSpineError as error:  # The cascade has no means to tell another region from the lumbar spine.
+        failures = {Parts.SEGMENT: error, Parts.DISCS: error}
+    except InputError as error:
+        failures[Parts.SEGMENT] = error
+    with ThreadPoolExecutor(1) as pool:
+        steps: dict[Parts, Callable[[Work], None]] = {
+            Parts.SEGMENT: add_spine,
+            Parts.DISCS: add_cascade,
+            Parts.CANAL: add_canal,
+        }
+        if Parts.CORD in parts:
+            cord = pool.submit(find_cord, work)
+            steps[Parts.CORD] = lambda work: add_cord(work, cord.result())
+        for part, add in steps.items():
+            if part in parts and part not in failures:
+                try:
+                    add(work)
+                except InputError as error:
+                    failures[part] = error
+    return failures
