@@ -10,7 +10,6 @@ from spinemri.canal.without_axial import is_3d, recut, sagittal_sac_ap
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.results.result import Row, Table
 from spinemri.results.tables import CANAL_COLUMNS
-from spinemri.study.series import Contrast
 
 
 def add_canal(work: Work) -> None:
@@ -70,7 +69,7 @@ def _unnamed_levels(work: Work) -> list[CanalLevel]:
 
 def _add_from_sagittal(work: Work, levels: Levels) -> None:
     reason = "with no axial series, only the sac's AP diameter can be measured"
-    if levels.series.contrast not in (Contrast.T2, Contrast.FAT_SUPPRESSED):
+    if not levels.series.has_bright_csf:
         reason += ", and its edge is unclear without bright CSF"
     source: Row = {"measured_on": "sagittal slice", "series": levels.series.number, "contrast": levels.series.contrast}
     rows: list[Row] = [

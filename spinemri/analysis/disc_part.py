@@ -10,14 +10,14 @@ from spinemri.sagittal.body_measures import measure_bodies
 from spinemri.sagittal.cascade import TARGETS, CascadeDiscs, disagreement, find_discs
 from spinemri.sagittal.disc_measures import measure_discs
 from spinemri.sagittal.prediction import NoSpineError
-from spinemri.study.series import Contrast, Series
+from spinemri.study.series import Series
 
 
 def add_disc_table(work: Work) -> None:
     """Of the text-guided model's discs."""
     assert work.levels
     levels = work.levels
-    rows = _with_bodies(work, _measured(levels.spine.labels, levels.image, levels.series), levels)
+    rows = _with_bodies(work, measure_discs(levels.spine.labels, levels.image, levels.series.has_bright_csf), levels)
     work.result.tables["discs"] = _table(rows, "text-guided model")
 
 
@@ -33,7 +33,7 @@ def add_cascade(work: Work) -> None:
         work.numbering_in_doubt = True
     if "discs" in work.result.tables:
         return
-    measured = _measured(discs.labels, image.slice(index), series)
+    measured = measure_discs(discs.labels, image.slice(index), series.has_bright_csf)
     rows = {level: measured.get(level, {}) | {"review": discs.doubts.get(level, "")} for level in TARGETS}
     work.result.review += [f"{level}: {doubt}" for level, doubt in discs.doubts.items()]
     if work.levels and not conflict:
@@ -54,10 +54,6 @@ def _find(work: Work) -> tuple[Series, Volume, CascadeDiscs]:
         except NoSpineError as error:
             failure = InputError("the disc cascade does not find L4-L5 and L5-S1 in view") if work.levels else error
     raise failure
-
-
-def _measured(labels: Volume, image: Volume, series: Series) -> dict[str, Row]:
-    return measure_discs(labels, image, bright_csf=series.contrast in (Contrast.T2, Contrast.FAT_SUPPRESSED))
 
 
 def _with_bodies(work: Work, rows: dict[str, Row], levels: Levels) -> dict[str, Row]:

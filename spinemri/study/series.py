@@ -136,6 +136,10 @@ class Series:
         return max(self.stacks, key=lambda stack: len(stack.present))
 
     @property
+    def has_bright_csf(self) -> bool:
+        return self.contrast in (Contrast.T2, Contrast.FAT_SUPPRESSED)
+
+    @property
     def slice_count(self) -> int:
         return sum(len(stack.present) for stack in self.stacks)
 
