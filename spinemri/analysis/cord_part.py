@@ -56,10 +56,11 @@ def add_cord(work: Work, found: FoundCord) -> None:
 
 
 def _keep_out_of_bone(labels: np.ndarray, spine: np.ndarray) -> None:
-    """No CSF in a body or disc, nor below S1, where the sacrum's marrow has no label to keep it out."""
-    labels[(labels == CSF) & (spine > 0) & (spine != SPINE_LABELS[CANAL])] = 0
-    if (spine == SPINE_LABELS["S1"]).any():
-        labels[np.flatnonzero(spine.any((1, 2)))[-1] + 1 :] = 0
+    """No CSF in a body or disc. S2 has no label, so from the middle of S1 down all but the canal counts as bone."""
+    bone = spine > 0
+    if (sacrum := np.flatnonzero((spine == SPINE_LABELS["S1"]).any((1, 2)))).size:
+        bone[round(sacrum.mean()) :] = True
+    labels[(labels == CSF) & bone & (spine != SPINE_LABELS[CANAL])] = 0
 
 
 def find_cord(work: Work) -> FoundCord:
