@@ -34,6 +34,10 @@ def unit(vector: np.ndarray) -> np.ndarray:
     return vector / np.linalg.norm(vector)
 
 
+def transformed(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
+    return np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """A box of voxels. `affine` takes an array index (slice, row, column) to patient space."""
@@ -75,10 +79,13 @@ class Grid:
         return self.to_patient(list(product(*((-0.5, size - 0.5) for size in self.shape))))
 
     def to_patient(self, index: ArrayLike) -> np.ndarray:
-        return np.asarray(index) @ self.steps.T + self.affine[:3, 3]
+        return transformed(self.affine, index)
 
     def to_index(self, point: ArrayLike) -> np.ndarray:
         return (np.asarray(point) - self.affine[:3, 3]) @ np.linalg.inv(self.steps).T
+
+    def moved(self, matrix: np.ndarray) -> "Grid":
+        return Grid(self.shape, matrix @ self.affine)
 
     def slice(self, index: int) -> "Grid":
         return Grid.from_steps((1, *self.shape[1:]), self.steps, self.to_patient((index, 0, 0)))
@@ -90,6 +97,11 @@ class Volume:
 
     voxels: np.ndarray
     grid: Grid
+
+    @classmethod
+    def blank(cls, grid: Grid) -> "Volume":
+        """Read-only zeros that take no memory."""
+        return cls(np.broadcast_to(np.uint8(0), grid.shape), grid)
 
     def slice(self, index: int) -> "Volume":
         return Volume(self.voxels[index : index + 1], self.grid.slice(index))

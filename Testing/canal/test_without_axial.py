@@ -3,11 +3,10 @@ import pytest
 
 from spinemri.anatomy import CANAL, SPINE_LABELS
 from spinemri.canal.without_axial import recut, sagittal_sac_ap
+from spinemri.demo.cord_phantom import tube_coordinates
 from spinemri.geometry import Plane, Volume
 from spinemri.sagittal.disc_planes import DiscPlane
 from spinemri.study.series import Series, Stack
-
-from support.cord_phantom import tube_coordinates
 
 
 def tube(degrees):

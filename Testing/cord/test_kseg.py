@@ -10,10 +10,10 @@ from spinemri.cord.kseg import segment_cord
 from spinemri.cord.region import symmetry_line
 from spinemri.cord.sections import local_k_means, perona_malik
 from spinemri.cord.shape import measure_slices
+from spinemri.demo.cord_phantom import CORD_AREA_MM2, cord_phantom
 from spinemri.geometry import Volume
 from spinemri.study.volume_file import read_volume
 
-from support.cord_phantom import CORD_AREA_MM2, cord_phantom
 from support.files import T1, T2, dicom_series, read_table, save, write_volume
 from support.geometry import shuffled, thickened
 

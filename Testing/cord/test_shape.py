@@ -4,10 +4,9 @@ import pytest
 from spinemri.anatomy import CORD, CSF
 from spinemri.cord.levels import level_at, level_summary
 from spinemri.cord.shape import measure_slices
+from spinemri.demo.cord_phantom import CANAL_RADIUS_MM, CORD_AREA_MM2, CORD_AXES_MM, tube_coordinates
 from spinemri.geometry import SUPERIOR, Volume
 from spinemri.sagittal.disc_planes import DiscPlane
-
-from support.cord_phantom import CANAL_RADIUS_MM, CORD_AREA_MM2, CORD_AXES_MM, tube_coordinates
 
 
 def tube_labels(**pose):

@@ -7,29 +7,14 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
 from spinemri import api
-from spinemri.results.colours import COLOURS
-from spinemri.scene.nodes import PART_ATTRIBUTE, add_result
+from spinemri.results.colours import colour_of
+from spinemri.scene.nodes import add_result
 
 from support.files import write_volume
 from support.geometry import shuffled, thickened
+from support.scene import Application
 
 TO_RAS = np.array([-1, -1, 1])
-
-
-class Application:
-    """A scene with the logics that register its node types and load its files."""
-
-    def __init__(self):
-        self.scene, self.logic = slicer.vtkMRMLScene(), slicer.vtkSlicerApplicationLogic()
-        self.logic.SetMRMLScene(self.scene)
-        self.segmentations, self.markups = slicer.vtkSlicerSegmentationsModuleLogic(), slicer.vtkSlicerMarkupsLogic()
-        self.tables = slicer.vtkSlicerTablesLogic()
-        for logic in (self.segmentations, self.markups, self.tables):
-            logic.SetMRMLApplicationLogic(self.logic)
-            logic.SetMRMLScene(self.scene)
-
-    def parts(self, kind):
-        return {node.GetAttribute(PART_ATTRIBUTE): node for node in self.scene.GetNodesByClass(kind)}
 
 
 @pytest.fixture(scope="module", params=range(3))
@@ -59,7 +44,7 @@ def assert_segments_match(node, expected):
         np.testing.assert_array_equal(
             sorted_points(indices.round()), sorted_points(np.argwhere(expected.labels.voxels == value))
         )
-        np.testing.assert_allclose(np.array(segmentation.GetSegment(name).GetColor()) * 255, COLOURS[name], atol=0.01)
+        np.testing.assert_allclose(np.array(segmentation.GetSegment(name).GetColor()) * 255, colour_of(name), atol=0.01)
 
 
 def assert_landmarks_match(node, expected):

@@ -4,7 +4,7 @@ from spinemri.analysis.sac_part import add_sac_areas
 from spinemri.analysis.spine_part import add_spine_segmentation
 from spinemri.analysis.work import Levels, Work
 from spinemri.anatomy import AXIAL_LABELS, DISCS, LUMBAR_DISCS
-from spinemri.canal.levels import CanalLevel, measure_slice
+from spinemri.canal.levels import UNKNOWN_LEVEL, CanalLevel, measure_slice
 from spinemri.canal.slice_choice import axial_slices, every_position, slice_through
 from spinemri.canal.without_axial import is_3d, recut, sagittal_sac_ap
 from spinemri.errors import InputError, NotInStudyError
@@ -13,7 +13,7 @@ from spinemri.results.tables import CANAL_COLUMNS
 
 
 def add_canal(work: Work) -> None:
-    named = _named_levels(work)
+    named = _chosen_levels(work) or _named_levels(work)
     if not (named or work.selection.axial):
         if not work.levels:
             raise NotInStudyError("there is no axial series to measure the canal on")
@@ -39,7 +39,20 @@ def add_canal(work: Work) -> None:
             work.add_segmentation(f"canal-{level.name}", level.source.stack, image, level.labels, AXIAL_LABELS)
             result.landmarks[f"canal-{level.name}"] = level.landmarks
     result.tables["canal"] = Table(CANAL_COLUMNS, list(rows.values()))
-    add_sac_areas(work)
+    if not work.guidance.slices:
+        add_sac_areas(work)
+
+
+def _chosen_levels(work: Work) -> list[CanalLevel]:
+    slices = axial_slices(work.selection.axial)
+    discs = {disc.level: disc for disc in work.levels.discs} if work.levels else {}
+    levels = []
+    for name, (number, point) in work.guidance.slices.items():
+        if not (holding := [item for item in slices if item.series.number == number and item.contains(point)]):
+            raise InputError("the view shows no slice of an axial series")
+        source = min(holding, key=lambda item: item.offset_from(point))
+        levels.append(measure_slice(name, source, slices, work.models, discs.get(name)))
+    return levels
 
 
 def _named_levels(work: Work) -> list[CanalLevel]:
@@ -63,7 +76,7 @@ def _unnamed_levels(work: Work) -> list[CanalLevel]:
     positions = enumerate(every_position(slices), start=1)
     levels = [measure_slice(f"slice-{number}", source, slices, work.models) for number, source in positions]
     for level in levels:
-        level.doubts.append("the level is unknown, and the slice may not pass through a disc")
+        level.doubts.append(UNKNOWN_LEVEL)
     return levels
 
 

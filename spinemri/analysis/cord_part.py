@@ -1,22 +1,19 @@
 """The cord and CSF, on the T2 series that shows them best."""
 
-from itertools import groupby
-
 import numpy as np
 
 from spinemri.analysis.work import Work
 from spinemri.anatomy import CANAL, CORD_LABELS, CSF, SPINE_LABELS
-from spinemri.cord.kseg import CORD_VIEW, Cord, segment_cord
-from spinemri.cord.levels import level_at, level_summary
-from spinemri.cord.shape import MAX_VOXEL_MM, measure_slices
+from spinemri.cord.kseg import Cord, in_cord_view, segment_cord
+from spinemri.cord.shape import MAX_VOXEL_MM
+from spinemri.cord.table import cord_reasons, cord_rows
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.geometry import Plane, Volume
-from spinemri.results.result import Row, Table
-from spinemri.results.tables import CORD_COLUMNS, joined
+from spinemri.results.result import Table
+from spinemri.results.tables import CORD_COLUMNS
 from spinemri.study.series import Contrast, Series, Stack
 
 MIN_EXTENT_MM = 11  # The slices must span the cord's width, or as much of its length.
-USUAL_CONUS_LEVELS = ("T11", "T12", "L1", "L2")
 BRIGHT_CSF = (Contrast.T2, None, Contrast.FAT_SUPPRESSED)  # In order of preference.
 
 
@@ -31,28 +28,13 @@ def add_cord(work: Work, found: FoundCord) -> None:
     work.use(series, "cord")
     work.add_segmentation("cord", stack, image, cord.labels, CORD_LABELS)
 
-    rows: list[Row] = []
-    for index, row in measure_slices(cord.labels).items():
-        doubts = [row["review"], *(reason for reason, where in cord.doubts.items() if where[index])]
-        level = level_at(np.array([row[key] for key in ("x_mm", "y_mm", "z_mm")]), discs)
-        rows.append(row | {"slice": index + 1, "level": level, "review": joined(*doubts)})
-    fine = image.grid.spacing[1:].max() <= MAX_VOXEL_MM
-    for name, run in groupby(rows, key=lambda row: row["level"]):
-        members = list(run)
-        summary = level_summary(str(name), members, with_z_scores=fine) if name else {}
-        for row in members:
-            row |= summary
+    rows = cord_rows(cord.labels, discs, cord.doubts)
     work.result.tables["cord"] = Table(CORD_COLUMNS, rows)
-
-    review = work.result.review
-    if any("no CSF" in str(row["review"]) for row in rows):
-        review.append("cord: on some slices there is no CSF around it, and its outline is uncertain")
+    work.result.review += cord_reasons(rows, cord.conus)
     if cord.problem:
-        review.append(f"cord: {cord.problem}")
+        work.result.review.append(f"cord: {cord.problem}")
     if cord.conus is not None:
         work.result.landmarks["cord"] = {"Conus": cord.conus}
-        if (level := level_at(cord.conus, discs)) not in (*USUAL_CONUS_LEVELS, None):
-            review.append(f"cord: the conus is placed at {level}, which is unusual")
 
 
 def _keep_out_of_bone(labels: np.ndarray, spine: np.ndarray) -> None:
@@ -65,12 +47,13 @@ def _keep_out_of_bone(labels: np.ndarray, spine: np.ndarray) -> None:
 
 def find_cord(work: Work) -> FoundCord:
     """It leaves `work` as it is, so it can run beside the other methods."""
-    failure = None
+    failure, guide = None, work.guidance.centreline
+    if guide is None and work.levels:
+        guide = work.levels.canal_line
     for series, stack in _candidates(work):
-        image = stack.viewed(stack.volume(), series.plane or Plane.SAGITTAL)
-        image = image.reordered(CORD_VIEW, keep_slices=series.plane == Plane.AXIAL and not stack.can_be_recut)
+        image = in_cord_view(stack, series.plane)
         try:
-            return series, stack, image, segment_cord(image, work.levels.canal_line if work.levels else None)
+            return series, stack, image, segment_cord(image, guide)
         except InputError as error:
             failure = failure or error
     assert failure

@@ -8,7 +8,7 @@ from spinemri.analysis.selection import Selection
 from spinemri.anatomy import CANAL, SPINE_LABELS
 from spinemri.geometry import Volume
 from spinemri.networks.runner import Models
-from spinemri.results.result import Result, Segmentation
+from spinemri.results.result import Result, Segmentation, image_mean, present_segments
 from spinemri.sagittal.disc_planes import DiscPlane
 from spinemri.sagittal.segmenter import Spine
 from spinemri.study.series import Series, Stack
@@ -32,12 +32,22 @@ class Levels:
         return self.spine.labels.grid.to_patient(points) if points else None
 
 
+@dataclass(frozen=True, eq=False)
+class Guidance:
+    """What a user has settled already, for the methods to build on. Points are in patient space."""
+
+    spine: Segmentation | None = None  # In place of a search for the levels.
+    slices: Mapping[str, tuple[int, np.ndarray]] = field(default_factory=dict)  # These levels alone: series and point.
+    centreline: np.ndarray | None = None
+
+
 @dataclass(eq=False)
 class Work:
     """One study's analysis as it goes."""
 
     selection: Selection
     models: Models
+    guidance: Guidance = field(default_factory=Guidance)
     levels: Levels | None = None
     result: Result = field(default_factory=Result)
     numbering_in_doubt: bool = False
@@ -50,6 +60,6 @@ class Work:
     def add_segmentation(
         self, name: str, stack: Stack, image: Volume, labels: Volume, names: Mapping[str, int]
     ) -> None:
-        present = np.unique(labels.voxels[labels.voxels > 0])
-        segments = {segment: value for segment, value in names.items() if value in present}
-        self.result.segmentations[name] = Segmentation(stack.as_stored(labels), segments, image, stack.sources)
+        self.result.segmentations[name] = Segmentation(
+            stack.as_stored(labels), present_segments(labels, names), image, stack.sources, image_mean(image)
+        )

@@ -1,5 +1,7 @@
 """The nine landmarks, placed on the regions of one axial slice."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from spinemri.anatomy import AAP, DISC, POSTERIOR_ELEMENT, SAC
@@ -57,7 +59,7 @@ def _disc_margin_points(
     width = np.linalg.norm(left - right)
     if width < MIN_FORAMEN_OFFSET_MM:
         return {}
-    across, midline = unit(left - right), unit(b_m)
+    across = unit(left - right)
     backward = np.array([across[1], -across[0]])
     along = (disc - right) @ across
     margin = disc[(along >= 0) & (along <= width) & (disc[:, 0] > 0)]
@@ -66,4 +68,19 @@ def _disc_margin_points(
     behind = (margin - right) @ backward
     herniated = behind.max() > min(MIN_HERNIATION_MM, -behind.min())
     q = margin[behind.argmax() if herniated else behind.argmin()]
-    return {"p": midline * (right @ backward) / (midline @ backward), "q": q, "q'": midline * (q @ midline)}
+    return {"q": q, **midline_points({"T_L": left, "T_R": right, "B_M": b_m, "D_C": np.zeros(2), "q": q})}
+
+
+def midline_points(points: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """On the line from D_C to B_M: p where T_L-T_R crosses it, and q' at the depth of q. Points are in one plane."""
+    if not {"D_C", "B_M"} <= points.keys() or np.allclose(points["D_C"], points["B_M"]):
+        return {}
+    start, midline = points["D_C"], unit(points["B_M"] - points["D_C"])
+    found: dict[str, np.ndarray] = {}
+    if {"T_L", "T_R"} <= points.keys():
+        lines = np.column_stack([midline, points["T_R"] - points["T_L"]])
+        (depth, _), _, rank, _ = np.linalg.lstsq(lines, points["T_R"] - start, rcond=1e-3)
+        found |= {"p": start + depth * midline} if rank == 2 else {}
+    if "q" in points:
+        found["q'"] = start + midline * ((points["q"] - start) @ midline)
+    return found

@@ -25,6 +25,8 @@ MAX_DISC_MISMATCH_MM = 12.0
 MAX_AREA_DISAGREEMENT = 0.2
 MIN_SECOND_OPINION_DICE = 0.8
 UNCERTAIN_SAC, SECOND_OPINION = "the outline of the thecal sac is uncertain", "the second opinion"
+CONTRASTS_DISAGREE = "the sac measures"
+UNKNOWN_LEVEL = "the level is unknown, and the slice may not pass through a disc"
 
 
 @dataclass(eq=False)
@@ -91,9 +93,9 @@ def _segment(
     doubts = []
     if min(areas.values()) < (1 - MAX_AREA_DISAGREEMENT) * max(areas.values()):
         readings = " but ".join(f"{area:.0f} mm2 on {contrast} alone" for contrast, area in areas.items())
-        doubts.append(f"the sac measures {readings}")
+        doubts.append(f"{CONTRASTS_DISAGREE} {readings}")
     t1, t2 = alone.get(Contrast.T1), alone.get(Contrast.T2)
-    if t1 and t2 and (both := segment_pair(*t1[1:], *t2[1:], model)):
+    if t1 and t2 and (both := segment_pair(*t1[1:], *t2[1:], model, t1[0].stack.registered.get(t2[0].series.number))):
         return t1[0], "T1+T2", both, doubts
     contrast, (source, _, regions) = next(iter(alone.items()))
     return source, contrast, regions, doubts

@@ -7,11 +7,12 @@ from pathlib import Path
 from statistics import NormalDist
 
 from spinemri.errors import InputError
-from spinemri.results.result import Row
+from spinemri.results.result import Result, Row
 from spinemri.study.demographics import Demographics
 
 NORMS_FORMAT = 1
 REFERENCE_AGE, REFERENCE_HEIGHT_CM = 50.0, 170.0
+NORM_CELLS = ("expected_area_mm2", "area_reduction_percent", "area_percentile")
 TERMS = ("per_year", "male", "per_cm", "male_per_cm")
 
 
@@ -58,6 +59,11 @@ class Norms:
         outside = [name for name, (value, (low, high)) in spans.items() if not low <= (value or 0) <= high]
         return [f"the patient's {name} is outside the range that the norms were fitted to" for name in outside]
 
+    def add_to(self, result: Result, patient: Demographics) -> None:
+        if canal := result.tables.get("canal"):
+            result.review += self.doubts(patient)
+            canal.rows = [row | self.compare(row, patient) for row in canal.rows]
+
     def compare(self, row: Row, patient: Demographics) -> Row:
         """The cells that a row of `canal.csv` gains."""
         area, level = row.get("sac_area_mm2"), str(row["level"])
@@ -70,8 +76,4 @@ class Norms:
         expected += male * (self.male + self.male_per_cm * taller)
         # A new patient's own intercept is unknown, so both variances count.
         spread = NormalDist(expected, (self.subject_sd**2 + self.residual_sd**2) ** 0.5)
-        return {
-            "expected_area_mm2": expected,
-            "area_reduction_percent": 100 * (1 - area / expected),
-            "area_percentile": 100 * spread.cdf(area),
-        }
+        return dict(zip(NORM_CELLS, (expected, 100 * (1 - area / expected), 100 * spread.cdf(area)), strict=True))

@@ -56,12 +56,15 @@ def segment_regions(image: Volume, is_t1: bool, model: Model, near: np.ndarray |
     return _regions(network_input(window), window, image.grid, view, model)
 
 
-def segment_pair(t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, model: Model) -> Regions | None:
-    """Both contrasts together, on the T1's grid. What each gave alone is where their registration starts."""
+def segment_pair(
+    t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, model: Model, t1_to_t2: np.ndarray | None = None
+) -> Regions | None:
+    """Both contrasts together, on the T1's grid. Without `t1_to_t2`, registration starts from what each gave alone."""
     view, t1 = t1.grid, unhanded(t1)
     spacing, t1_labels = t1.grid.spacing[1:], t1_alone.labels.reordered(t1.grid.directions)
     window = _window_at(np.argwhere(t1_labels.voxels[0] == SAC).mean(0), spacing)
-    by_headers = (np.linalg.inv(t2.grid.affine) @ t1.grid.affine)[np.ix_([2, 1], [2, 1, 3])]
+    t1_grid = t1.grid if t1_to_t2 is None else t1.grid.moved(t1_to_t2)
+    by_headers = (np.linalg.inv(t2.grid.affine) @ t1_grid.affine)[np.ix_([2, 1], [2, 1, 3])]
 
     def from_t2(pixels: np.ndarray, *movement: np.ndarray) -> np.ndarray:
         steps = [np.vstack([step, (0, 0, 1)]) for step in (window.matrix, *movement)]
@@ -72,8 +75,10 @@ def segment_pair(t1: Volume, t1_alone: Regions, t2: Volume, t2_alone: Regions, m
         return np.dstack([labels.voxels[0] == value for value in (DISC, POSTERIOR_ELEMENT)]).astype(np.float32)
 
     fixed, moving = window.resample(_prepared(t1)), _prepared(t2)
-    shift = shift_between(window.resample(solid_parts(t1_labels)), from_t2(solid_parts(t2_alone.labels)))
-    movement = register(fixed, from_t2(moving), shift)
+    movement = np.eye(2, 3)
+    if t1_to_t2 is None:
+        shift = shift_between(window.resample(solid_parts(t1_labels)), from_t2(solid_parts(t2_alone.labels)))
+        movement = register(fixed, from_t2(moving), shift)
     channels = [standardised(pixels, CLIP_PERCENTILE) for pixels in (fixed, from_t2(moving, movement))]
     registered = from_t2(np.ones_like(moving), movement) > 0.99
     return _regions(composite(channels[0], channels[1], registered), window, t1.grid, view, model)

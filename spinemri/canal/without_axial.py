@@ -29,10 +29,15 @@ def recut(series: Series, volume: Volume, disc: DiscPlane) -> AxialSlice | None:
     left = unit(LEFT - (LEFT @ up) * up)
     steps = np.column_stack([up * RECUT_THICKNESS_MM, np.cross(up, left) * PIXEL_MM, left * PIXEL_MM])
     grid = Grid.from_steps((1, *RECUT_SHAPE), steps, disc.back - steps[:, 1:] @ (np.array(RECUT_SHAPE) - 1) / 2)
-    indices = np.moveaxis(np.mgrid[-1 / 3 : 1 / 3 : 3j, : RECUT_SHAPE[0], : RECUT_SHAPE[1]], 0, -1)
+    return AxialSlice(series, Stack.from_volume(cut_on(grid, volume)), 0, recut=True)
+
+
+def cut_on(grid: Grid, volume: Volume) -> Volume:
+    """The mean of `volume` through the thickness of a one-slice grid."""
+    indices = np.moveaxis(np.mgrid[-1 / 3 : 1 / 3 : 3j, : grid.shape[1], : grid.shape[2]], 0, -1)
     places = np.moveaxis(volume.grid.to_index(grid.to_patient(indices)), -1, 0)
     pixels = ndimage.map_coordinates(volume.voxels, places, np.float32, order=1, cval=float(volume.voxels.min()))
-    return AxialSlice(series, Stack.from_volume(Volume(pixels.mean(0, keepdims=True), grid)), 0, recut=True)
+    return Volume(pixels.mean(0, keepdims=True), grid)
 
 
 def sagittal_sac_ap(spine: Volume, disc: DiscPlane) -> float | None:

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,24 +37,33 @@ def run_batch(root: Path | Sequence[Path], output: Path, parts: Parts, options: 
     output = output.resolve()
     settings = _settings(root, parts, options)
     _check_output(output, settings)
-    studies = _studies(root, output)
+    progress = options.get("progress")
+    studies = studies_of(root, output, progress)
 
     with _taken(output, settings):
         outcomes = {study.folder: _outcome_so_far(study, output) for study in studies}
         waiting = [study for study in studies if outcomes[study.folder].status == "pending"]
         jobs = (_job(study, output, parts, options) for study in waiting)
+        done = len(studies) - len(waiting)
+
+        def report() -> None:
+            if progress:
+                progress(done, len(studies))
+
         if scheduler := options.get("scheduler"):
             replies = run_on_cluster(jobs, scheduler, timeout)
         else:
-            replies = run_locally(jobs, max(min(workers or core_count(), len(waiting)), 1), timeout)
+            replies = run_locally(jobs, max(min(workers or core_count(), len(waiting)), 1), timeout, report)
         try:
-            with closing(replies), tqdm(total=len(studies), initial=len(studies) - len(waiting), unit="study") as bar:
+            with closing(replies), tqdm(total=len(studies), initial=done, unit="study", disable=bool(progress)) as bar:
                 for job, reply in replies:
                     if reply.get("fatal"):
                         raise WriteError(f"{reply['cause']}. Run again to go on")
                     outcome = outcomes[Path(job["output"]).name]
                     outcome.status, outcome.cause = ("failed", reply["cause"]) if reply else ("ok", "")
+                    done += 1
                     bar.update()
+                    report()
         except BaseException:
             with suppress(WriteError):
                 write_summaries(output, list(outcomes.values()))
@@ -62,12 +72,14 @@ def run_batch(root: Path | Sequence[Path], output: Path, parts: Parts, options: 
     return list(outcomes.values())
 
 
-def _studies(root: Path | Sequence[Path], output: Path) -> list[FoundStudy]:
+def studies_of(
+    root: Path | Sequence[Path], output: Path, progress: Callable[[int, int], None] | None = None
+) -> list[FoundStudy]:
     if not isinstance(root, Path):
         studies = listed_studies(root, Path.cwd())
     elif root.is_dir():
-        with tqdm(desc="Looking for studies", unit=" folders", delay=2, leave=False) as bar:
-            studies = find_studies(root.resolve(), output, bar.update)
+        with tqdm(desc="Looking for studies", unit=" folders", delay=2, leave=False, disable=bool(progress)) as bar:
+            studies = find_studies(root.resolve(), output, partial(progress, 0, 0) if progress else bar.update)
     else:
         studies = listed_studies(read_list(root), root.parent)
     if not studies:
@@ -109,8 +121,7 @@ def _check_output(output: Path, settings: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _taken(output: Path, settings: dict[str, Any]) -> Iterator[None]:
-    """For this run alone, and cleared of what a killed one left half written."""
+def locked(output: Path) -> Iterator[None]:
     lock = FileLock(output / LOCK)
     with writing("the output folder"):
         output.mkdir(parents=True, exist_ok=True)
@@ -119,13 +130,20 @@ def _taken(output: Path, settings: dict[str, Any]) -> Iterator[None]:
         except Timeout:
             raise InputError("another batch is writing to the output folder") from None
     try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _taken(output: Path, settings: dict[str, Any]) -> Iterator[None]:
+    """For this run alone, and cleared of what a killed one left half written."""
+    with locked(output):
         for scratch in output.glob(f"{SCRATCH_PREFIX}*"):
             shutil.rmtree(scratch, ignore_errors=True)
         with replacing(output / SETTINGS) as file:
             json.dump({"format_version": BATCH_FORMAT, **settings}, file, indent=2)
         yield
-    finally:
-        lock.release()
 
 
 def _outcome_so_far(study: FoundStudy, output: Path) -> Outcome:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -18,6 +18,7 @@ class BatchOptions(TypedDict, total=False):
     workers: int | None
     timeout: float  # Seconds for one study.
     scheduler: str | None
+    progress: Callable[[int, int], None]  # In place of the bar: studies done, and all. Called often; raise to stop.
 
 
 @dataclass(frozen=True, slots=True)

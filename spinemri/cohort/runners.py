@@ -3,7 +3,7 @@
 import os
 import queue
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from itertools import islice
 from pathlib import Path
@@ -23,7 +23,7 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_locally(jobs: Iterator[Job], count: int, timeout: float) -> Replies:
+def run_locally(jobs: Iterator[Job], count: int, timeout: float, waiting: Callable[[], None]) -> Replies:
     workers = [Worker(threads=max(core_count() // count, 1)) for _ in range(count)]
     idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     for worker in workers:
@@ -38,7 +38,8 @@ def run_locally(jobs: Iterator[Job], count: int, timeout: float) -> Replies:
         try:
             running = {pool.submit(run, job) for job in islice(jobs, count)}
             while running:
-                finished, running = wait(running, timeout=1, return_when=FIRST_COMPLETED)  # Windows: no Ctrl-C without.
+                waiting()
+                finished, running = wait(running, timeout=0.1, return_when=FIRST_COMPLETED)
                 yield from (future.result() for future in finished)
                 running |= {pool.submit(run, job) for job in islice(jobs, len(finished))}
         finally:

@@ -12,7 +12,8 @@ from spinemri.cord.search import find_canal
 from spinemri.cord.sections import Sections
 from spinemri.cord.tube import Tube
 from spinemri.errors import InputError
-from spinemri.geometry import LEFT, POSTERIOR, SUPERIOR, Volume
+from spinemri.geometry import LEFT, POSTERIOR, SUPERIOR, Plane, Volume
+from spinemri.study.series import Stack
 
 CORD_VIEW = np.column_stack([-SUPERIOR, POSTERIOR, LEFT])
 SMOOTHING_MM, OVERSHOOT_MM = 6, 8
@@ -28,6 +29,11 @@ class Cord:
     conus: np.ndarray | None  # The tip, in patient space.
     doubts: dict[str, np.ndarray]  # Each reason, and whether it applies to each slice.
     problem: str  # Why the cord is absent or incomplete, if it is.
+
+
+def in_cord_view(stack: Stack, plane: Plane | None) -> Volume:
+    image = stack.viewed(stack.volume(), plane or Plane.SAGITTAL)
+    return image.reordered(CORD_VIEW, keep_slices=plane == Plane.AXIAL and not stack.can_be_recut)
 
 
 def segment_cord(volume: Volume, guide: np.ndarray | None = None) -> Cord:

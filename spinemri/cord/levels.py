@@ -28,6 +28,16 @@ def level_at(point: np.ndarray, discs: Sequence[DiscPlane]) -> str | None:
     return disc.level.split("-")[int(below > 0)] if abs(below) < END_VERTEBRA_MM else None
 
 
+def row_point(row: Row) -> np.ndarray:
+    """Where the centreline crosses the slice of a row of `cord.csv`."""
+    return np.array([row[f"{axis}_mm"] for axis in "xyz"], float)
+
+
+def conus_level(rows: Sequence[Row], conus: np.ndarray) -> str | None:
+    nearest = min(rows, key=lambda row: float(np.linalg.norm(row_point(row) - conus)), default={})
+    return str(level) if (level := nearest.get("level")) else None
+
+
 def level_summary(level: str, rows: Sequence[Row], with_z_scores: bool) -> Row:
     """Means over a level's slices, and the cord's z-scores where there are normal figures."""
     summary: Row = {}

@@ -15,6 +15,7 @@ from spinemri.results.tables import cell_text
 FORMAT_VERSION = 1
 SUMMARY, OVERVIEW, THUMBNAIL = "result.json", "overview.png", "thumbnail.jpg"
 REPORT, DICTATION = "report.html", "summary.txt"
+CORRECTIONS = "corrections.json"
 SCRATCH_PREFIX = ".spinemri-"
 DESKTOP_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
@@ -26,6 +27,7 @@ class Extras:
     report: bool = False
     identify: bool = False  # Name the patient in the report.
     dicom: bool = False
+    corrections: str = ""  # The text of CORRECTIONS.
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -68,6 +70,8 @@ def _write_files(result: Result, folder: Path, extras: Extras) -> None:
         write_landmarks(landmarks, folder / f"{name}.mrk.json")
     for name, table in result.tables.items():
         _write_table(table, folder / f"{name}.csv")
+    if extras.corrections:
+        (folder / CORRECTIONS).write_text(extras.corrections, encoding="utf-8")
     pictures = draw_pictures(result)
     whole = overview(pictures, result.provenance["notice"])
     (folder / OVERVIEW).write_bytes(encoded(whole, ".png"))
@@ -85,7 +89,8 @@ def _write_files(result: Result, folder: Path, extras: Extras) -> None:
         write_dicom(result, folder)
     files = sorted(path.name for path in folder.iterdir())
     summary = {"format_version": FORMAT_VERSION, **result.provenance, "review": result.review}
-    summary |= {"skipped": result.skipped, "files": files}
+    images = {name: part.image_mean for name, part in result.segmentations.items()}
+    summary |= {"skipped": result.skipped, "images": images, "files": files}
     (folder / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
 
 

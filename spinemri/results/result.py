@@ -27,6 +27,9 @@ class Table:
     columns: tuple[Column, ...]
     rows: list[Row]
 
+    def extended(self, column: Column) -> "Table":
+        return Table(tuple(dict.fromkeys((*self.columns, column))), self.rows)
+
     def filled_columns(self, keys: Iterable[str]) -> list[Column]:
         """Those of `keys` that hold a value in some row."""
         columns = {column.key: column for column in self.columns}
@@ -37,9 +40,26 @@ class Table:
 class Segmentation:
     labels: Volume  # On the whole voxel grid of the image that it came from.
     segments: dict[str, int]  # Name to label value.
-    image: Volume  # The segmented slices, in their usual view.
+    image: Volume  # The segmented slices, in their usual view. Blank in a stored result, until they are found again.
     sources: Mapping[int, SourceFrame] = field(default_factory=dict)  # For DICOM input, by slice of `labels`.
-    corrected: set[str] = field(default_factory=set)  # The segments that a user has edited.
+    image_mean: float | None = None  # Tells the image from others on its grid, once the two have been stored apart.
+    corrected: set[str] = field(default_factory=set)  # What a user has changed: segments, landmarks, the numbering.
+
+    def on_image(self) -> Volume:
+        """The part of the labels that lies on `image`, in its view."""
+        grid = self.image.grid
+        labels = self.labels.reordered(grid.directions)
+        first = round(labels.grid.to_index(grid.to_patient((0, 0, 0)))[0])
+        return Volume(labels.voxels[first : first + grid.shape[0]], grid)
+
+
+def image_mean(image: Volume) -> float:
+    return float(image.voxels.mean(dtype=float))
+
+
+def present_segments(labels: Volume, names: Mapping[str, int]) -> dict[str, int]:
+    counts = np.bincount(labels.voxels[labels.voxels > 0], minlength=256)
+    return {name: value for name, value in names.items() if counts[value]}
 
 
 @dataclass(eq=False)

@@ -1,20 +1,44 @@
 """A Result as segmentation, markups and table nodes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
-import numpy as np
 import slicer
-from vtkmodules.util.numpy_support import numpy_to_vtk
-from vtkmodules.vtkCommonCore import vtkBitArray, vtkDoubleArray, vtkStringArray
-from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
-from spinemri.geometry import Volume
-from spinemri.results.colours import COLOURS
-from spinemri.results.result import Result, Segmentation, Table
+from spinemri.results.result import Result
+from spinemri.scene.markups import write_points
+from spinemri.scene.segments import write_segments
+from spinemri.scene.tables import write_table
 
-PART_ATTRIBUTE = "SpineMRI.Part"  # The part's name in the Result, which outlasts a node's renaming.
-LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+# What a node shows, which outlasts its renaming.
+PART_ATTRIBUTE, ROLE_ATTRIBUTE = "SpineMRI.Part", "SpineMRI.Role"
+
+
+class Role(StrEnum):
+    SEGMENTS = "segments"
+    LANDMARKS = "landmarks"
+    TABLE = "table"
+    LEVEL_NAMES = "level names"
+    LEFT_FORAMEN = "left foramen"
+    RIGHT_FORAMEN = "right foramen"
+    AP_DIAMETER = "AP diameter"
+    CENTRELINE = "centreline"
+    PLOT_DATA = "plot data"
+    PLOT = "plot"
+    AREA = "area"
+    NORMAL_LOW = "normal, 2 SD below"
+    NORMAL_HIGH = "normal, 2 SD above"
+
+
+_CLASSES = {
+    Role.SEGMENTS: "Segmentation",
+    Role.CENTRELINE: "MarkupsCurve",
+    Role.PLOT: "PlotChart",
+    **dict.fromkeys((Role.LANDMARKS, Role.LEVEL_NAMES), "MarkupsFiducial"),
+    **dict.fromkeys((Role.TABLE, Role.PLOT_DATA), "Table"),
+    **dict.fromkeys((Role.LEFT_FORAMEN, Role.RIGHT_FORAMEN, Role.AP_DIAMETER), "MarkupsLine"),
+    **dict.fromkeys((Role.AREA, Role.NORMAL_LOW, Role.NORMAL_HIGH), "PlotSeries"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,76 +49,30 @@ class ResultNodes:
 
 
 def add_result(result: Result, scene: slicer.vtkMRMLScene) -> ResultNodes:
-    return ResultNodes(
-        {name: _add_segmentation(scene, name, part) for name, part in result.segmentations.items()},
-        {name: _add_landmarks(scene, name, part) for name, part in result.landmarks.items()},
-        {name: _add_table(scene, name, part) for name, part in result.tables.items()},
-    )
+    """Plain nodes, whose numbers do not follow edits."""
+    nodes = ResultNodes({}, {}, {})
+    for name, part in result.segmentations.items():
+        nodes.segmentations[name] = add_node(scene, name, Role.SEGMENTS)
+        write_segments(nodes.segmentations[name], part.labels, part.segments)
+    for name, points in result.landmarks.items():
+        nodes.landmarks[name] = add_node(scene, name, Role.LANDMARKS)
+        write_points(nodes.landmarks[name], list(points.items()))
+    for name, table in result.tables.items():
+        nodes.tables[name] = add_node(scene, name, Role.TABLE)
+        write_table(nodes.tables[name], table)
+    return nodes
 
 
-def _add_node(scene: slicer.vtkMRMLScene, kind: str, part: str, suffix: str = "") -> slicer.vtkMRMLNode:
-    node = scene.AddNewNodeByClass(kind, scene.GenerateUniqueName(part + suffix))
+def add_node(scene: slicer.vtkMRMLScene, part: str, role: Role) -> slicer.vtkMRMLNode:
+    node = scene.AddNewNodeByClass(f"vtkMRML{_CLASSES[role]}Node", node_name(part, role))
     node.SetAttribute(PART_ATTRIBUTE, part)
+    node.SetAttribute(ROLE_ATTRIBUTE, role.name)
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
+    if node.IsA("vtkMRMLTableNode"):
+        node.SetUseColumnTitleAsColumnHeader(True)
     return node
 
 
-def _add_segmentation(scene: slicer.vtkMRMLScene, name: str, part: Segmentation) -> slicer.vtkMRMLSegmentationNode:
-    node = _add_node(scene, "vtkMRMLSegmentationNode", name)
-    node.CreateDefaultDisplayNodes()
-    labelmap, converter = _labelmap(part.labels), slicer.vtkSegmentationConverter
-    segmentation = node.GetSegmentation()
-    segmentation.SetConversionParameter(
-        converter.GetReferenceImageGeometryParameterName(), converter.SerializeImageGeometry(labelmap)
-    )
-    for segment_name, value in part.segments.items():
-        segment = slicer.vtkSegment()
-        segment.SetName(segment_name)
-        segment.SetColor([channel / 255 for channel in COLOURS[segment_name]])
-        segment.SetLabelValue(value)
-        # The segments share one label map, as a single layer.
-        segment.AddRepresentation(converter.GetBinaryLabelmapRepresentationName(), labelmap)
-        segmentation.AddSegment(segment, segment_name)
-    return node
-
-
-def _labelmap(labels: Volume) -> slicer.vtkOrientedImageData:
-    image = slicer.vtkOrientedImageData()
-    image.SetDimensions(labels.grid.shape[::-1])
-    image.GetPointData().SetScalars(numpy_to_vtk(labels.voxels.ravel(), deep=True))
-    ijk_to_ras = vtkMatrix4x4()
-    ijk_to_ras.DeepCopy((LPS_TO_RAS @ labels.grid.affine[:, [2, 1, 0, 3]]).ravel())
-    image.SetImageToWorldMatrix(ijk_to_ras)
-    return image
-
-
-def _add_landmarks(
-    scene: slicer.vtkMRMLScene, name: str, points: Mapping[str, np.ndarray]
-) -> slicer.vtkMRMLMarkupsFiducialNode:
-    node = _add_node(scene, "vtkMRMLMarkupsFiducialNode", name, " landmarks")
-    node.CreateDefaultDisplayNodes()
-    for label, point in points.items():
-        node.AddControlPoint(LPS_TO_RAS[:3, :3] @ point, label)
-    return node
-
-
-def _add_table(scene: slicer.vtkMRMLScene, name: str, table: Table) -> slicer.vtkMRMLTableNode:
-    """A number that could not be measured is NaN: an empty cell in a numeric column would read as zero."""
-    node = _add_node(scene, "vtkMRMLTableNode", name)
-    node.SetUseColumnTitleAsColumnHeader(True)
-    for column in table.columns:
-        cells = [row.get(column.key) for row in table.rows]
-        if column.kind is float:
-            array, values = vtkDoubleArray(), np.array(cells, float).round(column.decimals).tolist()
-        elif column.kind is bool:
-            array, values = vtkBitArray(), [int(bool(cell)) for cell in cells]
-        else:
-            array, values = vtkStringArray(), ["" if cell is None else str(cell) for cell in cells]
-        array.SetName(column.key)
-        for value in values:
-            array.InsertNextValue(value)
-        node.AddColumn(array)
-        node.SetColumnTitle(column.key, column.title)
-        node.SetColumnUnitLabel(column.key, column.unit)
-        if column.kind is float:
-            node.SetColumnNullValue(column.key, "nan")
-    return node
+def node_name(part: str, role: Role) -> str:
+    return part if role in (Role.SEGMENTS, Role.TABLE) else f"{part} {role}"

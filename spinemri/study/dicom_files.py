@@ -19,6 +19,8 @@ from spinemri.errors import InputError
 from spinemri.geometry import unit
 from spinemri.study.contrast import SequenceTags
 from spinemri.study.demographics import Demographics
+from spinemri.study.series import SourceFrame
+from spinemri.study.stacking import PosedSlice
 
 _MR_CLASSES = ("1.2.840.10008.5.1.4.1.1.4", "1.2.840.10008.5.1.4.1.1.4.1", "1.2.840.10008.5.1.4.1.1.4.4")
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -46,7 +48,7 @@ class PixelFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Frame(PosedSlice):
     file: PixelFile
     index: int
     instance: str
@@ -57,15 +59,11 @@ class Frame:
     series: str
     series_number: int | None
     modality: str
-    shape: tuple[int, int]
-    position: np.ndarray
-    steps: np.ndarray  # Columns: to the next row, to the next column.
-    thickness: float
     sequence: SequenceTags
 
-    @cached_property
-    def normal(self) -> np.ndarray:
-        return unit(np.cross(self.steps[:, 1], self.steps[:, 0]))
+    @property
+    def source(self) -> SourceFrame:
+        return SourceFrame(self.file.path, self.index)
 
     def pixels(self) -> np.ndarray | None:
         pixels = self.file.frame(self.index)

@@ -1,7 +1,7 @@
 """The paths that a user gives, to one Study. Messages name inputs by position, as paths can hold a patient's name."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from spinemri.errors import InputError
@@ -29,11 +29,14 @@ def read_study(inputs: Sequence[Path]) -> Study:
     series += volumes
     if not series:
         raise InputError(_why_empty(len(dicom_files), damaged))
-    if len({item.number for item in series} - {0}) < len(series):
-        for number, item in enumerate(series, start=1):
-            item.number = number
     unreadable = f"{damaged} file{'s are' if damaged > 1 else ' is'} damaged or unreadable and left out"
     return Study(series, [unreadable] if damaged else [], patient)
+
+
+def dicom_files_in(folders: Iterable[str]) -> list[Path]:
+    """Those directly in them."""
+    files = [path for folder in folders for path in sorted(Path(folder).iterdir())]
+    return [path for path in files if path.name[0] != "." and path.is_file() and is_dicom(path)]
 
 
 def is_dicom(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """A study is a set of series; a series is a set of stacks of parallel, evenly spaced slices."""
 
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class Stack:
     stored_directions: np.ndarray  # The voxel order of the source, in which results are written.
     missing: set[int] = field(default_factory=set)
     sources: dict[int, SourceFrame] = field(default_factory=dict)
+    # By their number, the series that a user has registered to this stack: from its patient space to theirs.
+    registered: dict[int, np.ndarray] = field(default_factory=dict)
     _slices: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -128,6 +131,15 @@ class Series:
     review: list[str] = field(default_factory=list)
     skipped_numbers: int = 0
 
+    @classmethod
+    def of(cls, number: int, stacks: list[Stack], contrast: Contrast | None, localiser: bool, uid: str) -> "Series":
+        """It may carry one reference image in another plane; a localiser has several planes in earnest."""
+        planes = Counter(stack.plane for stack in stacks for _ in stack.present)
+        plane, count = planes.most_common(1)[0]
+        localiser = localiser or count < 0.75 * planes.total()
+        stacks = stacks if localiser else [stack for stack in stacks if stack.plane == plane]
+        return cls(number, stacks, plane, contrast, "sequence tags" if contrast else "", localiser, uid)
+
     def __str__(self) -> str:
         return f"series {self.number}"
 
@@ -155,3 +167,9 @@ class Study:
     series: list[Series]
     review: list[str] = field(default_factory=list)
     demographics: Demographics = field(default_factory=Demographics)
+
+    def __post_init__(self) -> None:
+        """Series keep their own numbers where these tell them apart."""
+        if len({series.number for series in self.series} - {0}) < len(self.series):
+            for number, series in enumerate(self.series, start=1):
+                series.number = number

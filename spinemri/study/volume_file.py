@@ -36,6 +36,14 @@ def itk_image(volume: Volume) -> sitk.Image:
     return image
 
 
+def finite(voxels: np.ndarray) -> np.ndarray:
+    """Real numbers, with zero for NaN and infinity. May change `voxels`."""
+    if voxels.dtype.kind not in "fc":
+        return voxels
+    voxels = np.abs(voxels) if voxels.dtype.kind == "c" else voxels
+    return np.nan_to_num(voxels.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+
+
 def _read_image(path: Path, name: str) -> sitk.Image:
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
@@ -60,9 +68,6 @@ def _read_image(path: Path, name: str) -> sitk.Image:
 def _as_volume(image: sitk.Image) -> Volume:
     if image.GetDimension() == 2:
         image = sitk.JoinSeries([image])
-    voxels = sitk.GetArrayFromImage(image)
-    if voxels.dtype.kind in "fc":
-        voxels = np.abs(voxels) if voxels.dtype.kind == "c" else voxels
-        voxels = np.nan_to_num(voxels.astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+    voxels = finite(sitk.GetArrayFromImage(image))
     steps = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     return Volume(voxels, Grid.from_steps(voxels.shape, steps[:, ::-1], image.GetOrigin()))

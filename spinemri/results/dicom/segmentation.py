@@ -6,7 +6,7 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 import spinemri
-from spinemri.results.colours import COLOURS
+from spinemri.results.colours import colour_of
 from spinemri.results.dicom.codes import ANATOMICAL_STRUCTURE, segment_code
 from spinemri.results.dicom.sources import source_headers
 from spinemri.results.result import Segmentation
@@ -37,7 +37,7 @@ def segmentation_object(name: str, part: Segmentation, series_number: int) -> tu
                 segment_code(segment),
                 "SEMIAUTOMATIC" if segment in part.corrected else "AUTOMATIC",
                 algorithm,
-                display_color=hd.color.CIELabColor.from_rgb(*COLOURS[segment]),
+                display_color=hd.color.CIELabColor.from_rgb(*colour_of(segment)),
             )
             for number, segment in enumerate(part.segments, start=1)
         ],

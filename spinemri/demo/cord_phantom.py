@@ -1,3 +1,7 @@
+"""A cord in a tube of CSF, for self-tests. It proves geometry, never accuracy."""
+
+from typing import Any
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -9,7 +13,13 @@ CORD_AREA_MM2 = np.pi * np.prod(CORD_AXES_MM)
 TISSUE, CORD, CSF = 150, 330, 1000
 
 
-def tube_coordinates(degrees=0, toward=0, spacing=(1, 1, 1), size_mm=(90, 130, 110), shift=0):
+def tube_coordinates(
+    degrees: float = 0,
+    toward: float = 0,
+    spacing: tuple[float, ...] = (1, 1, 1),
+    size_mm: tuple[float, ...] = (90, 130, 110),
+    shift: float = 0,
+) -> tuple[Grid, np.ndarray]:
     """A grid in the cord view, and its voxels' (along, back, left) in a tube that is tilted through its centre."""
     shape = tuple((np.array(size_mm) / spacing).astype(int))
     grid = Grid.from_steps(shape, CORD_VIEW * spacing)
@@ -18,7 +28,14 @@ def tube_coordinates(degrees=0, toward=0, spacing=(1, 1, 1), size_mm=(90, 130, 1
     return grid, np.moveaxis(points @ turn.as_matrix(), -1, 0).astype(np.float32)
 
 
-def cord_phantom(seed=0, conus_at=np.inf, squeezed=(0, 0), fall_off=0.0, csf=CSF, **pose):
+def cord_phantom(
+    seed: int = 0,
+    conus_at: float = np.inf,
+    squeezed: tuple[float, float] = (0, 0),
+    fall_off: float = 0.0,
+    csf: float = CSF,
+    **pose: Any,
+) -> Volume:
     """A T2 of a cord in CSF, with partial volume and noise. Positions are in mm along it from the centre."""
     grid, (along, back, left) = tube_coordinates(**pose)
     taper = np.clip((conus_at - along) / 35, 1e-3, 1)

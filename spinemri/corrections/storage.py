@@ -1,0 +1,90 @@
+"""A Draft as JSON text, for a scene and for a result folder. It holds no pixels, paths or patient details."""
+
+import json
+import zlib
+from base64 import b64decode, b64encode
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from spinemri.corrections.draft import Draft, Notes
+from spinemri.corrections.edits import Edits
+from spinemri.errors import InputError
+from spinemri.geometry import Grid, Volume
+from spinemri.results.reading import TABLE_COLUMNS, reading
+from spinemri.results.result import Result, Segmentation, Table
+from spinemri.study.series import check_size
+
+DRAFT_FORMAT = 1
+
+
+def automatic_state(draft: Draft) -> dict[str, Any]:
+    """Large, and the same until the next run or renaming."""
+    result = draft.automatic
+    segmentations = {
+        name: {
+            "grid": asdict(part.labels.grid),
+            "view": asdict(part.image.grid),
+            "image_mean": part.image_mean,
+            "segments": part.segments,
+            "labels": b64encode(zlib.compress(part.labels.voxels.tobytes(), 1)).decode(),
+        }
+        for name, part in result.segmentations.items()
+    }
+    return {
+        "format_version": DRAFT_FORMAT,
+        "segmentations": segmentations,
+        "landmarks": result.landmarks,
+        "tables": {name: table.rows for name, table in result.tables.items()},
+        "provenance": result.provenance,
+        "notes": list(map(asdict, draft.notes)),
+        "numbering_in_doubt": draft.numbering_in_doubt,
+    }
+
+
+def edits_state(edits: Edits) -> dict[str, Any]:
+    """Without the edited outlines, which the segmentations themselves hold."""
+    return {key: value for key, value in vars(edits).items() if key != "labels"} | {"chosen": sorted(edits.chosen)}
+
+
+def as_json(state: dict[str, Any]) -> str:
+    return json.dumps(state, default=lambda array: array.tolist(), separators=(",", ":"))
+
+
+def restored(automatic: dict[str, Any], edits: dict[str, Any]) -> Draft:
+    with reading("the record of corrections"):
+        if automatic["format_version"] > DRAFT_FORMAT:
+            raise InputError("the corrections are from a newer version of SpineMRI")
+        result = Result(
+            {name: _segmentation(part) for name, part in automatic["segmentations"].items()},
+            {name: _points(points) for name, points in automatic["landmarks"].items()},
+            {name: Table(TABLE_COLUMNS[name], rows) for name, rows in automatic["tables"].items()},
+            provenance=automatic["provenance"],
+        )
+        arrays = {
+            "points": {name: _points(points) for name, points in edits["points"].items()},
+            "chosen": set(edits["chosen"]),
+            "centreline": _array(edits["centreline"]),
+        }
+        notes = [Notes(**notes) for notes in automatic["notes"]]
+        return Draft(result, notes, automatic["numbering_in_doubt"], Edits(**edits | arrays))
+
+
+def _array(numbers: list[Any] | None) -> Any:
+    return None if numbers is None else np.array(numbers, float)
+
+
+def _points(points: dict[str, Any]) -> dict[str, Any]:
+    return {label: _array(point) for label, point in points.items()}
+
+
+def _segmentation(stored: dict[str, Any]) -> Segmentation:
+    grid, view = (Grid(tuple(stored[key]["shape"]), _array(stored[key]["affine"])) for key in ("grid", "view"))
+    check_size(grid.shape, "a segmentation")
+    try:
+        voxels = zlib.decompressobj().decompress(b64decode(stored["labels"]), int(np.prod(grid.shape)))
+    except zlib.error as error:
+        raise ValueError from error
+    labels = Volume(np.frombuffer(voxels, np.uint8).reshape(grid.shape), grid)
+    return Segmentation(labels, stored["segments"], Volume.blank(view), image_mean=stored["image_mean"])

@@ -1,0 +1,1 @@
+"""What the three Slicer modules share. `module`, `logic` and `packages` load before the packages are installed."""

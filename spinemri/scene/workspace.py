@@ -1,0 +1,113 @@
+"""The cases of one scene, and the worker that analyses them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import slicer
+from vtkmodules.util.misc import calldata_type
+from vtkmodules.util.vtkConstants import VTK_OBJECT
+
+from spinemri.corrections.draft import Draft
+from spinemri.corrections.folders import read_draft
+from spinemri.errors import InputError
+from spinemri.scene.case import EDITS_ATTRIBUTE, Case, Defer
+from spinemri.scene.studies import SceneStudy, Volumes, loaded_studies
+from spinemri.worker import Worker
+
+if TYPE_CHECKING:
+    from spinemri.scene.cohort_review import CohortReview
+
+FOLDER_NAME, RECORD_NAME = "SpineMRI", "SpineMRI record"
+
+
+class Workspace:
+    def __init__(self, scene: slicer.vtkMRMLScene, worker: Worker, defer: Defer = lambda call: None) -> None:
+        """Without `defer`, edits to segments are taken in when a result is next asked for."""
+        self.scene, self.worker, self._defer = scene, worker, defer
+        self.cases: list[Case] = []
+        self.listeners: list[Callable[[], None]] = []
+        self.busy = False  # With a run.
+        self.review: CohortReview | None = None  # The batch that a reader is stepping through.
+
+        @calldata_type(VTK_OBJECT)
+        def on_removing(_scene: slicer.vtkMRMLScene, _event: str, node: slicer.vtkMRMLNode) -> None:
+            self._forget(node)
+
+        self._observers = [
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, on_removing),
+            scene.AddObserver(scene.StartCloseEvent, lambda *_: self._close_cases()),
+        ]
+
+    def reopen(self) -> None:
+        """Brings to life the cases of a scene that has been loaded."""
+        known = {case.record for case in self.cases}
+        for record in list(self.scene.GetNodesByClass("vtkMRMLTextNode")):
+            if record.GetAttribute(EDITS_ATTRIBUTE) and record not in known:
+                self.cases.append(Case.reopened(record, self._defer, self._tell))
+        self._tell()
+
+    def studies(self) -> list[list[slicer.vtkMRMLScalarVolumeNode]]:
+        return loaded_studies(self.scene, (case.volumes for case in self.cases))
+
+    def case_of(self, volumes: Volumes) -> Case | None:
+        return next((case for case in self.cases if set(case.volumes) & set(volumes)), None)
+
+    def new_case(self, volumes: Volumes, draft: Draft | None = None) -> Case:
+        """In a folder beside the volumes."""
+        hierarchy = self.scene.GetSubjectHierarchyNode()
+        item = hierarchy.GetItemByDataNode(volumes[0])
+        parent = hierarchy.GetItemParent(item) if item else hierarchy.GetSceneItemID()
+        record = self.scene.AddNewNodeByClass("vtkMRMLTextNode", RECORD_NAME)
+        record.SetForceCreateStorageNode(record.CreateStorageNodeNever)
+        hierarchy.CreateItem(folder := hierarchy.CreateFolderItem(parent, FOLDER_NAME), record)
+        hierarchy.SetItemExpanded(folder, False)
+        self.cases.append(case := Case(record, draft or Draft(), self._defer, self._tell))
+        case.add_volumes(volumes)
+        return case
+
+    def open_folder(self, folder: Path, volumes: Volumes) -> Case:
+        """A result folder, on the volumes that it was made from. It replaces a result that has no corrections."""
+        images = SceneStudy.of(volumes)
+        draft = read_draft(folder, images.study)
+        if earlier := self.case_of(volumes):
+            earlier.read_edits()
+            if earlier.draft.edits:
+                raise InputError("this study has corrections in the scene: export or reset them first")
+            self.remove(earlier)
+        case = self.new_case(volumes, draft)
+        case.show_on(images)
+        return case
+
+    def remove(self, case: Case) -> None:
+        """With its nodes, but not its volumes."""
+        hierarchy = self.scene.GetSubjectHierarchyNode()
+        folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(case.record))
+        for node in (case.record, *case.nodes().values()):
+            self.scene.RemoveNode(node)
+        if hierarchy.GetItemName(folder) == FOLDER_NAME and not hierarchy.GetNumberOfItemChildren(folder):
+            hierarchy.RemoveItem(folder)
+
+    def close(self) -> None:
+        """Before the scene is destroyed, which would call observers that are gone."""
+        self._close_cases()
+        for tag in self._observers:
+            self.scene.RemoveObserver(tag)
+
+    def _forget(self, node: slicer.vtkMRMLNode) -> None:
+        for case in list(self.cases):
+            if node is case.record:
+                case.close()
+                self.cases.remove(case)
+                self._tell()
+            else:
+                case.forget(node)
+
+    def _close_cases(self) -> None:
+        while self.cases:
+            self.cases.pop().close()
+        self._tell()
+
+    def _tell(self) -> None:
+        for listener in self.listeners:
+            listener()
