@@ -61,6 +61,9 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--contrast", action="append", metavar="[N=]CONTRAST", help="T1, T2, PD or fat-suppressed")
         command.add_argument("--sagittal", type=int, metavar="N", help="use series N for the levels")
         command.add_argument("--axial", type=int, metavar="N", help="use series N alone for the canal")
+        command.add_argument(
+            "--anchor", metavar="LEVEL=WHERE", help="count the levels from here: X,Y,Z in LPS, or its automatic name"
+        )
         for detail in ("age", "sex", "height"):
             command.add_argument(f"--{detail}", help=f"the patient's {detail} for --norms, in place of the header's")
         command.set_defaults(run=_analyse)
@@ -93,11 +96,17 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("train", help="train a model; needs the train extra")
     command.add_argument(
-        "recipe", metavar="RECIPE", help="such as sagittal, axial or sac; docs/training.md has them all"
+        "recipe", metavar="RECIPE", help="such as sagittal-site, axial or sac; docs/training.md has them all"
     )
-    command.add_argument("data", type=Path, metavar="DATA", help="a folder with manifest.csv")
+    command.add_argument(
+        "data", type=Path, metavar="DATA", help="a folder with manifest.csv, SPIDER, or result folders"
+    )
     command.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder of models")
     command.add_argument("--steps", type=int, metavar="N", help="in place of the recipe's number of steps")
+    command.add_argument("--batch-size", type=int, metavar="N", help="in place of the recipe's, for each process")
+    command.add_argument("--images", type=Path, metavar="DIR", help="the result folders' studies, if not under DATA")
+    command.add_argument("--text-encoder", metavar="NAME", help="a BERT on huggingface.co, or its folder")
+    command.add_argument("--without", action="append", metavar="SET", help="leave a data set out")
     command.set_defaults(run=_train)
     return parser
 
@@ -117,7 +126,9 @@ def _analyse(arguments: argparse.Namespace) -> None:
                 arguments.output,
                 plane=_by_series(arguments.plane, "--plane"),
                 contrast=_by_series(arguments.contrast, "--contrast"),
-                **_given(arguments, "sagittal", "axial", "age", "sex", "height", "norms", "identify", "dicom"),
+                **_given(
+                    arguments, "sagittal", "axial", "anchor", "age", "sex", "height", "norms", "identify", "dicom"
+                ),
                 **options,
             )
     print("\n".join(summary_lines(result)))
@@ -185,4 +196,5 @@ def _train(arguments: argparse.Namespace) -> None:
 
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("spinemri").setLevel(logging.INFO)
-        train(arguments.recipe, arguments.data, arguments.output, arguments.steps)
+        options = _given(arguments, "steps", "batch_size", "images", "text_encoder", "without")
+        train(arguments.recipe, arguments.data, arguments.output, **options)

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from spinemri.anatomy import LEVELS, SPINE_LABELS
+from spinemri.errors import InputError
 from spinemri.geometry import Grid, Plane, Volume
 from spinemri.networks.prompts import PROMPTS
+from spinemri.sagittal.anchor import Anchor
 from spinemri.sagittal.disc_planes import disc_planes
 from spinemri.sagittal.prediction import NoSpineError
 from spinemri.sagittal.segmenter import segment_spine
@@ -63,6 +65,54 @@ def test_a_fused_disc_still_counts_and_is_reported():
 
 def test_without_the_sacrum_the_numbering_is_uncertain():
     assert "sacrum is not in view" in segment_spine(drawn(levels=LUMBAR[:7])[0], stand_in()).review[0]
+
+
+@pytest.mark.parametrize(("level", "was"), [("L4", "L3"), ("L2-L3", "L1-L2")])
+@pytest.mark.parametrize("by_point", [False, True])
+def test_an_anchor_moves_every_name_and_settles_the_doubt(level, was, by_point):
+    volume, truth = drawn(levels=LUMBAR[:7])
+    point = volume.grid.to_patient(np.argwhere(truth == SPINE_LABELS[was]).mean(0))
+    anchor = Anchor.parse(f"{level}={','.join(map(str, point)) if by_point else was.lower()}")
+    spine = segment_spine(volume, stand_in(), anchor)
+    assert (spine.levels, spine.review) == (list(LUMBAR[2:9]), [])
+    assert np.mean(spine.labels.voxels[truth > 0] == truth[truth > 0] + 2) > 0.9
+
+
+@pytest.mark.parametrize("option", ["L4", "L7=L5", "L4=L4-L5", "L4=1,2", "L4=1,2,nan", ("L4", None), 4])
+def test_a_malformed_anchor_is_refused(option):
+    with pytest.raises(InputError, match="an anchor is"):
+        Anchor.parse(option)
+
+
+@pytest.mark.parametrize(("option", "cause"), [("L4=T9", "not found"), (("L4", (0, 400, 0)), "not at a vertebra")])
+def test_an_anchor_that_points_at_nothing_is_refused(option, cause):
+    with pytest.raises(InputError, match=cause):
+        segment_spine(drawn()[0], stand_in(), Anchor.parse(option))
+
+
+@pytest.mark.parametrize(("length", "doubts"), [(40, 1), (18, 0)])
+def test_a_disc_below_s1_is_a_doubt_only_if_it_is_full_sized(length, doubts):
+    volume, truth = drawn()
+    end = np.flatnonzero(truth.any((0, 2)))[-1] + 1
+    volume.voxels[2:-2, end : end + 6, 40 : 40 + length] = 2
+    spine = segment_spine(volume, stand_in())
+    assert spine.levels == list(LUMBAR)
+    assert ["six lumbar vertebrae" in doubt for doubt in spine.review] == [True] * doubts
+
+
+def test_a_small_lowest_disc_may_lie_inside_the_sacrum():
+    volume, truth = drawn()
+    volume.voxels[..., 60:][truth[..., 60:] == SPINE_LABELS["L5-S1"]] = 1
+    assert "inside the sacrum" in segment_spine(volume, stand_in()).review[0]
+
+
+def test_a_sliver_of_a_body_gets_no_label():
+    volume, truth = drawn()
+    volume.voxels[:, :45] = 0
+    spine = segment_spine(volume, stand_in())
+    assert (truth[:, 45:] == SPINE_LABELS["L1"]).any()
+    assert spine.levels == list(LUMBAR[1:])
+    assert SPINE_LABELS["L1"] not in spine.labels.voxels
 
 
 def test_vertebrae_as_small_as_the_necks_are_refused():

@@ -12,36 +12,18 @@ from spinemri.anatomy import SPINE_LABELS
 from spinemri.cli import main
 from spinemri.datasets.manifest import read_manifest
 from spinemri.datasets.sagittal_labels import Tissue, partial_labels
-from spinemri.networks.prompts import PROMPTS
+from spinemri.networks.prompts import EDGE_CHANNELS, LEVEL_CHANNELS
 from spinemri.networks.runner import SHIPPED_MODELS, Model
 from spinemri.training.axial_data import AxialWindows
-from spinemri.training.labelling import LabelCompleter
-from spinemri.training.loop import CHECKPOINT_EVERY, Schedule, fit
+from spinemri.training.labelling import training_slices
+from spinemri.training.loop import Schedule, fit
 from spinemri.training.losses import sagittal_loss
 from spinemri.training.sagittal_data import SagittalBatches
 
 
-@pytest.fixture
-def small_data(tmp_path, demo_result):
-    """A data folder made of the demo study, model-labelled."""
-    spine, level = demo_result.segmentations["spine"], demo_result.segmentations["canal-L4-L5"]
-    levels = spine.labels.voxels[0].astype(int)
-    bodies = np.where((levels % 2 == 1) & (levels >= SPINE_LABELS["L1"]), (levels - SPINE_LABELS["L1"]) // 2 + 1, 0)
-    lines = ["dataset,patient,split,plane,contrast,image,mask,pixel_mm"]
-    for plane, contrast, part, mask in (
-        ("sagittal", "T2", spine, bodies),
-        ("axial", "T1", level, level.labels.voxels[0]),
-    ):
-        cv2.imwrite(tmp_path / f"{plane}.png", (part.image.voxels[0] // 4).astype(np.uint8))
-        cv2.imwrite(tmp_path / f"{plane}-mask.png", mask.astype(np.uint8))
-        files = f"{plane}.png,{plane}-mask.png,{part.image.grid.spacing[1]}"
-        lines += [f"sudirman-{plane},{split}-1,{split},{plane},{contrast},{files}" for split in ("train", "test")]
-    (tmp_path / "manifest.csv").write_text("\n".join(lines))
-    return tmp_path
-
-
-def test_an_interrupted_run_ends_like_an_unbroken_one(tmp_path):
-    schedule = Schedule(steps=CHECKPOINT_EVERY + 40, batch_size=4, learning_rate=0.1, weight_decay=0)
+def test_an_interrupted_run_ends_like_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("spinemri.training.loop.CHECKPOINT_SECONDS", 0)
+    schedule = Schedule(steps=140, batch_size=4, learning_rate=0.1, weight_decay=0)
 
     def run(checkpoint, stop_after=1.0):
         def loss(output, batch, progress):
@@ -106,22 +88,22 @@ def test_the_published_layout_gives_the_same_masks(small_data, tmp_path):
 def test_an_unlabelled_vertebra_is_unknown_until_the_labeller_fills_it(small_data, demo_result, models):
     scans = read_manifest(small_data, "train")
     t12 = demo_result.segmentations["spine"].labels.voxels == SPINE_LABELS["T12"]
-    given, completed = partial_labels(scans[0]), LabelCompleter(models["sagittal"], scans)(scans[0])
+    given, completed = partial_labels(scans[0]), training_slices(scans[:1], models["sagittal"])[0]
     assert np.all(given.possible[t12] & (Tissue.BODY | Tissue.OTHER) == Tissue.BODY | Tissue.OTHER)
-    assert np.mean(completed.levels[t12] == SPINE_LABELS["T12"]) > 0.6
-    np.testing.assert_array_equal(completed.levels[given.levels > 0], given.levels[given.levels > 0])
+    assert np.mean(completed.levels[t12[0]] == SPINE_LABELS["T12"]) > 0.6
+    np.testing.assert_array_equal(completed.levels[given.levels[0] > 0], given.levels[given.levels > 0])
 
 
 def test_unknown_pixels_give_no_gradient(small_data):
-    batches = SagittalBatches(read_manifest(small_data, "train"), {"sudirman-sagittal": 1}, partial_labels)
+    batches = SagittalBatches(training_slices(read_manifest(small_data, "train"), None), {"sudirman-sagittal": 1})
     batch = {name: torch.from_numpy(array) for name, array in batches(np.random.default_rng(0), 2).items()}
-    logits = torch.zeros(2, len(PROMPTS), *batch["levels"].shape[1:], requires_grad=True)
+    logits = torch.zeros(2, EDGE_CHANNELS.stop, *batch["levels"].shape[1:], requires_grad=True)
     sum(sagittal_loss(logits, batch, 0.7).values()).backward()
-    unknown = torch.nn.functional.max_pool2d(batch["tissue_known"], 4, 2, 1) == 0
+    unknown = torch.nn.functional.max_pool2d(batch["tissue_known"].float(), 4, 2, 1) == 0
     assert unknown.any()
     assert not logits.grad[:, :3][unknown].any()
     assert logits.grad[:, :3][~unknown].all()
-    assert not logits.grad[:, 3:].sum(1)[batch["levels_known"] == 0].any()
+    assert not logits.grad[:, LEVEL_CHANNELS].sum(1)[batch["levels_known"] == 0].any()
 
 
 def test_evaluate_prints_figures_with_their_counts(small_data, capsys):

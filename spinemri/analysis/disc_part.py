@@ -9,6 +9,7 @@ from spinemri.results.tables import DISC_COLUMNS, joined
 from spinemri.sagittal.body_measures import measure_bodies
 from spinemri.sagittal.cascade import TARGETS, CascadeDiscs, disagreement, find_discs
 from spinemri.sagittal.disc_measures import measure_discs
+from spinemri.sagittal.findings import shown_grades
 from spinemri.sagittal.prediction import NoSpineError
 from spinemri.study.series import Series
 
@@ -19,6 +20,9 @@ def add_disc_table(work: Work) -> None:
     levels = work.levels
     rows = _with_bodies(work, measure_discs(levels.spine.labels, levels.image, levels.series.has_bright_csf), levels)
     work.result.tables["discs"] = _table(rows, "text-guided model")
+    grades = shown_grades(levels.spine.finding_scores, work.models["sagittal"].card, levels.series.contrast)
+    for row in work.result.tables["discs"].rows:
+        row["pfirrmann"] = grades.get(str(row["level"])) if row.get("area_mm2") else None
 
 
 def add_cascade(work: Work) -> None:
@@ -28,7 +32,9 @@ def add_cascade(work: Work) -> None:
     work.use(series, "discs")
     work.add_segmentation("discs", series.main_stack, image.slice(index), discs.labels, SPINE_LABELS)
     conflict = disagreement(discs, work.levels.discs) if work.levels else None
-    if conflict:
+    if conflict and work.selection.anchor:
+        work.result.review.append(f"the cascade does not follow the anchor: {conflict.partition(': ')[2]}")
+    elif conflict:
         work.result.review.append(conflict)
         work.numbering_in_doubt = True
     if "discs" in work.result.tables:

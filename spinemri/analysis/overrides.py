@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 
@@ -9,6 +9,7 @@ class Overrides(TypedDict, total=False):
     contrast: str | Mapping[int, str] | None
     sagittal: int | None  # The number of the series to use.
     axial: int | None
+    anchor: str | tuple[str, str | Sequence[float]] | None  # A level, and a point in it or its automatic name.
     # For the norms. Height is in metres or centimetres.
     age: float | str | None
     sex: str | None

@@ -10,6 +10,7 @@ from spinemri.analysis.overrides import Overrides
 from spinemri.errors import InputError
 from spinemri.geometry import Plane
 from spinemri.networks.runner import Models
+from spinemri.sagittal.anchor import Anchor
 from spinemri.study.series import Contrast, Series, Study
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -21,6 +22,7 @@ class Selection:
     sagittal: list[Series] = field(default_factory=list)  # The best first.
     axial: list[Series] = field(default_factory=list)
     rejected: list[str] = field(default_factory=list)  # Why series that would have served cannot.
+    anchor: Anchor | None = None
 
 
 def select_series(study: Study, overrides: Overrides, models: Models, with_axial: bool) -> Selection:
@@ -30,7 +32,7 @@ def select_series(study: Study, overrides: Overrides, models: Models, with_axial
     for number, contrast in _by_series(overrides.get("contrast"), Contrast, by_number).items():
         by_number[number].contrast, by_number[number].contrast_source = contrast, "option"
 
-    selection = Selection()
+    selection = Selection(anchor=Anchor.parse(anchor) if (anchor := overrides.get("anchor")) else None)
     sagittal = _candidates(by_number, Plane.SAGITTAL, overrides.get("sagittal"))
     axial = _candidates(by_number, Plane.AXIAL, overrides.get("axial")) if with_axial else []
     if not sagittal:

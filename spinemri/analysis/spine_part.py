@@ -8,6 +8,8 @@ from spinemri.geometry import Plane
 from spinemri.results.result import Table
 from spinemri.results.tables import FINDING_COLUMNS
 from spinemri.sagittal.disc_planes import disc_planes
+from spinemri.sagittal.evidence import level_evidence
+from spinemri.sagittal.finding_regions import finding_regions
 from spinemri.sagittal.findings import finding_rows
 from spinemri.sagittal.prediction import NoSpineError
 from spinemri.sagittal.segmenter import segment_spine
@@ -20,7 +22,7 @@ def find_levels(work: Work) -> None:
         stack = series.main_stack
         image = stack.viewed(stack.volume(), Plane.SAGITTAL)
         try:
-            spine = segment_spine(image, work.models["sagittal"])
+            spine = segment_spine(image, work.models["sagittal"], work.selection.anchor)
         except NoSpineError as error:
             failure = error
             continue
@@ -41,10 +43,16 @@ def add_spine(work: Work) -> None:
     assert work.levels
     series, spine = work.levels.series, work.levels.spine
     add_spine_segmentation(work, work.levels)
-    rows = finding_rows(spine.finding_scores, work.models["sagittal"].card["findings"], series.contrast)
-    work.result.tables["findings"] = Table(FINDING_COLUMNS, list(rows))
+    evidence = level_evidence(spine.labels, spine.finding_scores)
+    rows = list(finding_rows(evidence, work.models["sagittal"].card["findings"], series.contrast))
+    work.result.tables["findings"] = Table(FINDING_COLUMNS, rows)
+    regions, names = finding_regions(spine.labels, rows)
+    if names:
+        work.add_segmentation("findings", series.main_stack, work.levels.image, regions, names)
     add_disc_table(work)
 
 
 def add_spine_segmentation(work: Work, levels: Levels) -> None:
     work.add_segmentation("spine", levels.series.main_stack, levels.image, levels.spine.labels, SPINE_LABELS)
+    if work.selection.anchor:
+        work.result.segmentations["spine"].corrected.add("numbering")

@@ -9,13 +9,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from spinemri.anatomy import SPINE_LABELS
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Plane, Volume
+from spinemri.results.slicer_files import read_segmentation
 from spinemri.study.volume_file import read_volume
 
 VALIDATION_ONE_IN = 8
 PICTURE_THICKNESS_MM = 4.0
 MANIFEST, PUBLISHED = "manifest.csv", "sudirman-published"
+SPIDER, SITE = "spider-published", "site"
+_COLUMNS = ("dataset", "patient", "split", "plane", "contrast", "image", "mask", "pixel_mm")
+_SPIDER_MASKS = "masks/**/*_t[12]*.mha"
 _PUBLISHED_MASKS = "05_Final_Ground_Truth_Data/Label_Images/L1_*_D?.png"
 
 
@@ -36,6 +41,8 @@ class Scan:
     image_path: Path
     mask_path: Path | None
     pixel_mm: float | None  # Pictures only: volumes carry their own geometry.
+    folder: Path  # Of the data, which may hold tables of grades.
+    decisions: tuple[tuple[str, str, bool], ...] = ()  # Level, finding, and whether a user confirmed it.
 
     def image(self) -> Volume:
         return self._read(self.image_path)
@@ -43,9 +50,18 @@ class Scan:
     def mask(self) -> Volume:
         if self.mask_path is None:
             raise InputError(f"{self.image_path.name} has no mask in the manifest")
+        if self.mask_path.name.endswith(".seg.nrrd"):  # Its segments are read by name.
+            labels, segments = read_segmentation(self.mask_path)
+            values = np.zeros(256, np.uint8)
+            values[list(segments.values())] = [SPINE_LABELS.get(name, 0) for name in segments]
+            return Volume(values[labels.voxels], labels.grid).viewed(self.plane)
         mask = self._read(self.mask_path)
-        # Its grey values are 50 to 200 for the four regions, 250 for anything else, and 0 where unregistered.
-        return Volume(mask.voxels // 50 % 5, mask.grid) if self.dataset == PUBLISHED else mask
+        if self.dataset == PUBLISHED:  # 50 to 200 are the four regions, 250 anything else, and 0 unregistered.
+            return Volume(mask.voxels // 50 % 5, mask.grid)
+        if self.dataset == SPIDER:  # Vertebrae count from 1 and discs from 201; the canal is 100.
+            kinds = np.select([mask.voxels > 200, mask.voxels == 100, mask.voxels > 0], [2, 3, 1])
+            return Volume(kinds.astype(np.uint8), mask.grid)
+        return mask
 
     def _read(self, path: Path) -> Volume:
         if self.pixel_mm is None:
@@ -57,21 +73,38 @@ class Scan:
 
 def read_manifest(folder: Path, split: str) -> list[Scan]:
     """The scans of `train`, `validation` or `test`. Validation is a fixed eighth of the training patients."""
-    published = not (folder / MANIFEST).exists() and any(folder.glob(_PUBLISHED_MASKS))
-    scans = [
-        Scan(
-            row["dataset"],
-            row["patient"],
-            _split(row),
-            Plane(row["plane"]),
-            row["contrast"],
-            folder / row["image"],
-            folder / row["mask"] if row["mask"] else None,
-            float(row["pixel_mm"]) if row["pixel_mm"] else None,
-        )
-        for row in (_published_rows(folder) if published else read_rows(folder / MANIFEST))
-    ]
+    rows = _rows(folder)
+    if rows and (absent := [name for name in _COLUMNS if name not in rows[0]]):
+        raise InputError(f"{MANIFEST} has no column {', '.join(absent)}")
+    scans = []
+    for line, row in enumerate(rows, start=2):
+        try:
+            files = folder / row["image"], folder / row["mask"] if row["mask"] else None
+            described = row["dataset"], row["patient"], split_of(row), Plane(row["plane"]), row["contrast"]
+            scans.append(Scan(*described, *files, float(row["pixel_mm"]) if row["pixel_mm"] else None, folder))
+        except (ValueError, TypeError, AttributeError):
+            raise InputError(f"line {line} of {MANIFEST} is incomplete, or has no valid plane or pixel_mm") from None
     return [scan for scan in scans if scan.split == split]
+
+
+def has_listing(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or any(any(folder.glob(masks)) for masks in (_PUBLISHED_MASKS, _SPIDER_MASKS))
+
+
+def _rows(folder: Path) -> list[dict[str, str]]:
+    published = [] if (folder / MANIFEST).exists() else [*_published_rows(folder), *_spider_rows(folder)]
+    return published or read_rows(folder / MANIFEST)
+
+
+def _spider_rows(folder: Path) -> Iterator[dict[str, str]]:
+    """SPIDER as it is published: `12_t1.mha`, `12_t2.mha` and `12_t2_SPACE.mha` in `images` and in `masks`."""
+    images = {path.name: path for path in folder.glob("images/**/*.mha")}
+    for mask in sorted(folder.glob(_SPIDER_MASKS)):
+        patient, contrast, *_ = mask.stem.split("_")
+        if patient.isdecimal() and mask.name in images:
+            files = (str(path.relative_to(folder)) for path in (images[mask.name], mask))
+            cells = (SPIDER, spider_patient(patient), "train", "sagittal", contrast.upper(), *files, "")
+            yield dict(zip(_COLUMNS, cells, strict=True))
 
 
 def _published_rows(folder: Path) -> Iterator[dict[str, str]]:
@@ -81,18 +114,15 @@ def _published_rows(folder: Path) -> Iterator[dict[str, str]]:
         for contrast in ("T1", "T2"):
             image = f"04_Intermediary_Ground_Truth_Data/{contrast}_Output/{contrast}_{patient}_{disc}.png"
             if (folder / image).exists():
-                yield {
-                    "dataset": PUBLISHED,
-                    "patient": f"sudirman-{patient}",
-                    "split": "train",
-                    "plane": "axial",
-                    "contrast": contrast,
-                    "image": image,
-                    "mask": str(mask.relative_to(folder)),
-                    "pixel_mm": "0.6875",
-                }
+                files = image, str(mask.relative_to(folder))
+                cells = (PUBLISHED, f"sudirman-{patient}", "train", "axial", contrast, *files, "0.6875")
+                yield dict(zip(_COLUMNS, cells, strict=True))
 
 
-def _split(row: dict[str, str]) -> str:
+def split_of(row: dict[str, str]) -> str:
     held_out = zlib.crc32(row["patient"].encode()) % VALIDATION_ONE_IN == 0
     return "validation" if row["split"] == "train" and held_out else row["split"]
+
+
+def spider_patient(number: str) -> str:
+    return f"spider-{int(number):03}"

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from spinemri.anatomy import LEVELS, SPINE_LABELS
-from spinemri.datasets.manifest import Scan
+from spinemri.anatomy import CANAL, LEVELS, SPINE_LABELS
+from spinemri.datasets.manifest import SITE, SPIDER, Scan
 from spinemri.datasets.points import level_points
+from spinemri.errors import InputError
 from spinemri.geometry import Volume
 
 
@@ -43,11 +44,14 @@ def partial_labels(scan: Scan) -> PartialLabels:
 
 def true_levels(scan: Scan) -> np.ndarray:
     """The mask of a set that numbers its structures, as SPINE_LABELS values."""
-    first, step = _NUMBERING[scan.dataset]
     mask = scan.mask().voxels.astype(int)
+    if scan.dataset == SITE:
+        return np.where(mask <= len(LEVELS), mask, 0).astype(np.uint8)
+    first, step = _NUMBERING[scan.dataset]
     return np.where(mask > 0, SPINE_LABELS[first] + step * (mask - 1), 0).astype(np.uint8)
 
 
+SPIDER_SETS = ("spider-space", SPIDER)
 _NUMBERING = {"sudirman-sagittal": ("L1", 2), "chu": ("L5", -2), "myosegmentum": ("L5", -2), "ribeirao": ("L5-S1", -2)}
 
 
@@ -83,20 +87,27 @@ def _allow_canal(labels: PartialLabels, column: np.ndarray, ends: np.ndarray) ->
 
 
 def _from_numbered(scan: Scan) -> PartialLabels:
-    """Sets that outline only bodies or only discs, over a run of levels."""
+    """A run of named levels. A kind of structure that the mask lacks is unknown."""
     labels, levels = _blank(scan.image(), Tissue.OTHER), true_levels(scan)
     present = [int(level) for level in np.unique(levels) if level]
+    if not present or levels.shape != labels.levels.shape:
+        raise InputError(f"a mask of the set {scan.dataset} is empty, or is not on the grid of its image")
     top, bottom = levels == present[0], levels == present[-1]
     above, below = _beyond(top, -1, labels.image), _beyond(bottom, 1, labels.image)
-    _allow_canal(labels, levels > 0, above | below)
+    canal = scan.mask().voxels == SPINE_LABELS[CANAL]
+    if canal.any():
+        labels.allow(above, Tissue.CANAL)
+    else:
+        _allow_canal(labels, levels > 0, above | below)
     labels.allow(above & _slices_near(top, 1), Tissue.BODY | Tissue.DISC)
     if present[-1] < len(LEVELS):
         labels.allow(below & _slices_near(bottom, 0), Tissue.BODY | Tissue.DISC)
-    if present[0] % 2:
+    if all(level % 2 for level in present):
         for upper in present[:-1]:
             _mark_disc_between(labels, levels == upper, levels == upper + 2, upper + 1)
-    else:
+    elif not any(level % 2 for level in present):
         labels.allow(_distance(levels.max(0) > 0, labels.image) < 22, Tissue.BODY)
+    labels.possible[canal] = Tissue.CANAL
     for level in present:
         labels.mark(levels == level, level)
     return labels
@@ -109,7 +120,8 @@ def _mark_disc_between(labels: PartialLabels, upper: np.ndarray, lower: np.ndarr
         bodies = upper[index] | lower[index]
         between = _distance(upper[index], image) + _distance(lower[index], image) < 24
         gap = between & ~bodies & (_distance(_distance(bodies, image) > 16, image) > 16)
-        core[index] = _distance(~gap, image) > 1.3
+        depth = _distance(~gap, image)
+        core[index] = depth > np.clip(0.6 * depth.max(), 1.3, 2.5)
         near[index] = _distance(gap, image) < 7
     labels.allow(ndimage.maximum_filter1d(near, 5, axis=0), Tissue.DISC)
     labels.mark(core, level)
@@ -122,7 +134,9 @@ def _from_spider(scan: Scan) -> PartialLabels:
     parts, count = ndimage.label(mask == 2)
     discs = [disc for disc in (parts == part for part in range(1, count + 1)) if disc.sum() > 200]
     discs.sort(key=lambda disc: -np.argwhere(disc)[:, 1].mean())
-    labels.allow(_beyond(discs[-1], -1, image), Tissue.ANY)
+    above = _beyond(discs[-1], -1, image)
+    labels.allow(above, Tissue.BODY | Tissue.CANAL)
+    labels.allow(above & (_distance(discs[-1].any(0), image) > 8), Tissue.DISC)
     sacral = _beyond(discs[0], 1, image)
     labels.allow(sacral & (_distance(discs[0].any(0), image) < 42), Tissue.BODY)
     labels.allow(sacral & (_distance(discs[0].any(0), image) > 25), Tissue.CANAL)
@@ -130,11 +144,10 @@ def _from_spider(scan: Scan) -> PartialLabels:
     labels.possible[mask == 3] = Tissue.CANAL
 
     # Cutting out the canal's shadow parts each body from its posterior elements.
-    bones, _ = ndimage.label((mask == 1) & ((mask == 3).mean(0) < 0.3))
+    canal = mask == 3
+    bones, _ = ndimage.label((mask == 1) & (canal[canal.any((1, 2))].mean(0) < 0.3))
     halos = [np.unique(bones[:, _distance(disc.any(0), image) < 2]) for disc in discs]
-    labels.possible[(bones > 0) & ~np.isin(bones, np.concatenate(halos)) & ~_beyond(discs[-1], -1, image)] = (
-        Tissue.OTHER
-    )
+    labels.possible[(bones > 0) & ~np.isin(bones, np.concatenate(halos)) & ~above] = Tissue.OTHER
     for place, disc in enumerate(discs):
         level = SPINE_LABELS["L5-S1"] - 2 * place
         labels.mark(disc, level)
@@ -158,8 +171,8 @@ def _from_points(scan: Scan) -> PartialLabels:
 
 
 READERS: dict[str, Callable[[Scan], PartialLabels]] = {
-    **dict.fromkeys(_NUMBERING, _from_numbered),
-    "spider-space": _from_spider,
+    **dict.fromkeys((*_NUMBERING, SITE), _from_numbered),
+    **dict.fromkeys(SPIDER_SETS, _from_spider),
     "tianchi": _from_points,
     "spider-slices": lambda scan: _blank(scan.image(), Tissue.ANY),
     # No lumbar spine in sagittal view: these teach the network to find nothing.

@@ -20,6 +20,13 @@ def auc(scores: np.ndarray, present: np.ndarray) -> float:
     return float(signs.mean() + 1) / 2 if signs.size else float("nan")
 
 
+def weighted_kappa(grades: np.ndarray, power: int = 2) -> float:
+    """Cohen's, from pairs of grades. A disagreement weighs its distance to this power."""
+    first, second = grades.T
+    by_chance = np.mean(np.abs(first[:, None] - second) ** power)
+    return float(1 - np.mean(np.abs(first - second) ** power) / by_chance) if by_chance else float("nan")
+
+
 @dataclass
 class Figure:
     """A statistic over cases. Its interval resamples whole patients, whose cases are not independent."""

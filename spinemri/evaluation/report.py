@@ -10,6 +10,8 @@ from spinemri.evaluation.axial import review_figures, second_opinion_figures, se
 from spinemri.evaluation.bodies import body_figures
 from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.cord import cord_figures
+from spinemri.evaluation.findings import finding_figures
+from spinemri.evaluation.harder_views import harder_view_figures
 from spinemri.evaluation.herniation import herniation_figures
 from spinemri.evaluation.metrics import Figures
 from spinemri.evaluation.sagittal import sagittal_figures
@@ -21,7 +23,9 @@ def evaluation_lines(data: Path, split: str, models: Models) -> Iterator[str]:
     if not (scans := read_manifest(data, split)):
         raise InputError(f"the manifest lists no {split} scans")
     yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"]))
-    yield from _table("Measures of the bodies", body_figures(scans, data, models["sagittal"]))
+    yield from _table("Findings and grades", finding_figures(scans, models["sagittal"]))
+    yield from _table("Harder views of the same scans", harder_view_figures(scans, models["sagittal"]))
+    yield from _table("Measures of the bodies", body_figures(scans, models["sagittal"]))
     yield from _table("Disc cascade", cascade_figures(scans, models))
     canal = segnet_figures(scans, models["axial"]) | second_opinion_figures(scans, models["sac"])
     yield from _table("Canal: agreement with model-labelled T1 masks", Figures(canal | review_figures(scans, models)))

@@ -1,67 +1,42 @@
-"""The sagittal model against people's outlines, points and findings."""
+"""The sagittal model's outlines and names against people's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
 
-from spinemri.anatomy import CANAL, DISCS, FINDINGS, SPINE_LABELS
+from spinemri.anatomy import CANAL, DISCS, LEVELS, SPINE_LABELS
 from spinemri.datasets.manifest import Scan
 from spinemri.datasets.points import level_points
-from spinemri.datasets.sagittal_labels import partial_labels, true_levels
+from spinemri.datasets.sagittal_labels import SPIDER_SETS, partial_labels, true_levels
 from spinemri.evaluation.metrics import Figures, dice
-from spinemri.networks.runner import Model
+from spinemri.networks.runner import Forward
 from spinemri.sagittal.prediction import NoSpineError
 from spinemri.sagittal.segmenter import Spine, segment_spine
 
-OUTLINED = {
-    "sudirman-sagittal": "Body",
-    "chu": "Body",
-    "myosegmentum": "Body",
-    "ribeirao": "Disc",
-    "spider-space": "Disc",
-}
-NAMED_SETS = (*OUTLINED, "tianchi")
+NAMED_SETS = ("sudirman-sagittal", "chu", "myosegmentum", "ribeirao", *SPIDER_SETS, "tianchi", "site")
 POINT_TOLERANCE_MM = 3.0
 
 
-@dataclass(frozen=True)
-class FindingCase:
-    finding: str
-    score: float
-    present: bool
-
-
-def segmented(scan: Scan, model: Model) -> Spine | None:
+def segmented(scan: Scan, model: Forward) -> Spine | None:
     try:
         return segment_spine(scan.image(), model)
     except NoSpineError:
         return None
 
 
-def finding_cases(scan: Scan, spine: Spine | None) -> Iterator[FindingCase]:
-    """By level name, as a user would read them."""
-    for point in level_points(scan):
-        if spine and (scores := spine.finding_scores.get(point.level)) is not None:
-            for finding, present in point.findings.items():
-                yield FindingCase(finding, float(scores[FINDINGS.index(finding)]), present)
-
-
-def sagittal_figures(scans: Sequence[Scan], model: Model) -> Figures:
-    figures, numbering, findings = Figures(), Figures(), Figures()
+def sagittal_figures(scans: Sequence[Scan], model: Forward) -> Figures:
+    figures, papers, numbering = Figures(), Figures(), Figures()
     for scan in (scan for scan in scans if scan.dataset in NAMED_SETS):
         spine = segmented(scan, model)
         labels = spine.labels.voxels if spine else np.zeros(scan.image().grid.shape, np.uint8)
         if scan.dataset != "tianchi":
-            _add_overlaps(scan, labels, figures)
+            _add_overlaps(scan, labels, figures, papers)
         right = named_right(scan, labels)
         figures.add_share(f"Scans with every level named right, `{scan.dataset}`", scan.patient, right)
         title = f"{'Right' if right else 'Wrong or incomplete'} numberings marked for review, all sets"
         numbering.add_share(title, scan.patient, not spine or bool(spine.review))
-        for case in finding_cases(scan, spine):
-            findings.add_auc(f"AUC, {case.finding}, `tianchi`", scan.patient, case.score, case.present)
-    return Figures(figures | numbering | dict(sorted(findings.items())))
+    return Figures(figures | numbering | dict(sorted(papers.items())))
 
 
 def named_right(scan: Scan, labels: np.ndarray) -> bool:
@@ -75,21 +50,44 @@ def named_right(scan: Scan, labels: np.ndarray) -> bool:
         return all(
             distance_mm(point.level, point.row, point.column) <= POINT_TOLERANCE_MM for point in level_points(scan)
         )
-    truth = _outlines(scan)
+    return covered_by_own_names(outlines(scan), labels)
+
+
+def covered_by_own_names(truth: np.ndarray, labels: np.ndarray) -> bool:
     return all(np.mean(labels[truth == value] == value) > 0.5 for value in np.unique(truth[truth > 0]))
 
 
-def _outlines(scan: Scan) -> np.ndarray:
-    if scan.dataset != "spider-space":
+def outlines(scan: Scan) -> np.ndarray:
+    """The named bodies and discs that people drew."""
+    if scan.dataset not in SPIDER_SETS:
         return true_levels(scan)
     levels = partial_labels(scan).levels
     return levels * np.isin(levels, [SPINE_LABELS[name] for name in DISCS])
 
 
-def _add_overlaps(scan: Scan, labels: np.ndarray, figures: Figures) -> None:
-    if scan.dataset == "spider-space":
+def _add_overlaps(scan: Scan, labels: np.ndarray, figures: Figures, papers: Figures) -> None:
+    if scan.dataset in SPIDER_SETS:
         overlap = dice(labels == SPINE_LABELS[CANAL], scan.mask().voxels == 3)
-        figures.add("Canal Dice, `spider-space`", scan.patient, overlap)
-    truth, title = _outlines(scan), f"{OUTLINED[scan.dataset]} Dice by name, `{scan.dataset}`"
+        figures.add(f"Canal Dice, `{scan.dataset}`", scan.patient, overlap)
+    truth = outlines(scan)
     for value in np.unique(truth[truth > 0]):
-        figures.add(title, scan.patient, dice(labels == value, truth == value))
+        found, true = labels == value, truth == value
+        kind, kinds = ("Disc", "discs") if LEVELS[value - 1] in DISCS else ("Body", "bodies")
+        figures.add(f"{kind} Dice by name, `{scan.dataset}`", scan.patient, dice(found, true))
+        measures = overlap_measures(found, true)
+        papers.add("All sets, bodies and discs: mean IoU", scan.patient, measures["mean IoU"])
+        for name, measure in measures.items():
+            papers.add(f"All sets, {kinds}: {name}", scan.patient, measure)
+
+
+def overlap_measures(found: np.ndarray, true: np.ndarray) -> dict[str, float]:
+    """The paper's, for one structure. Its halves meet at the middle row of its true outline."""
+    rows, both = np.flatnonzero(true.any((0, 2))), np.count_nonzero(found & true)
+    middle = (rows[0] + rows[-1] + 1) // 2
+    return {
+        "mean IoU": both / np.count_nonzero(found | true),
+        "upper Dice": dice(found[:, : max(middle, rows[0] + 1)], true[:, : max(middle, rows[0] + 1)]),
+        "lower Dice": dice(found[:, middle:], true[:, middle:]),
+        "recall": both / np.count_nonzero(true),
+        "precision": both / max(int(found.sum()), 1),
+    }

@@ -28,3 +28,13 @@ BODY_CHANNEL, DISC_CHANNEL, CANAL_CHANNEL = range(3)
 TISSUE_CHANNELS = slice(0, 3)
 LEVEL_CHANNELS = slice(3, len(_STRUCTURES))
 FINDING_CHANNELS = slice(len(_STRUCTURES), len(PROMPTS))
+
+# What the grading head learns of each disc: SPIDER's gradings, Sudirman's boxes, and what the reports say.
+GRADES = (
+    *("pfirrmann", "modic", "endplate defect", "herniation", "narrowing", "bulging"),
+    *("boxed bulge", "boxed degeneration", "boxed stenosis", "reported bulge", "reported herniation"),
+)
+SCORES = (*FINDINGS, *GRADES)  # Each is the mean of its map over one body or disc.
+SCORE_CHANNELS = slice(len(_STRUCTURES), len(_STRUCTURES) + len(SCORES))
+# For each tissue, a correction to each full-resolution pixel. A network may end before these, or before the grades.
+EDGE_CHANNELS = slice(SCORE_CHANNELS.stop, SCORE_CHANNELS.stop + 3 * OUTPUT_STRIDE**2)

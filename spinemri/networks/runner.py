@@ -48,7 +48,7 @@ class Model:
 
     def __call__(self, slices: np.ndarray) -> np.ndarray:
         """Logits (n, channels, h, w) for standardised slices (n, contrasts, h, w)."""
-        return self._forward(np.ascontiguousarray(slices, np.float32))
+        return self.forward(np.ascontiguousarray(slices, np.float32))
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -68,8 +68,8 @@ class Model:
         return network.eval()
 
     @cached_property
-    def _forward(self) -> Forward:
-        return self._onnx_forward() if self.device == "cpu" else self._torch_forward()
+    def forward(self) -> Forward:
+        return self._onnx_forward() if self.device == "cpu" else torch_forward(self.torch_network(), self.device)
 
     def _onnx_forward(self) -> Forward:
         import onnxruntime
@@ -83,14 +83,20 @@ class Model:
         # One slice at a time stays in the cache, and keeps memory flat.
         return lambda batch: np.concatenate([session.run(None, {"slices": item[None]})[0] for item in batch])
 
-    def _torch_forward(self) -> Forward:
-        network = self.torch_network()
-        import torch
 
-        if self.device.startswith("cuda") and not torch.cuda.is_available():
-            raise InputError("torch finds no CUDA device")
-        network.to(self.device).requires_grad_(False)
-        return lambda batch: network(torch.from_numpy(batch).to(self.device)).cpu().numpy()
+def torch_forward(network: "torch.nn.Module", device: str) -> Forward:
+    import torch
+
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device")
+    network.eval().to(device).requires_grad_(False)
+
+    def forward(batch: np.ndarray) -> np.ndarray:
+        # By default cuDNN rounds to 10 bits, which would move outlines against the CPU's.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            return network(torch.from_numpy(batch).to(device)).cpu().numpy()
+
+    return forward
 
 
 class Models:
@@ -107,3 +113,8 @@ class Models:
             folder = self.folder if (self.folder / name).is_dir() else SHIPPED_MODELS
             self.loaded[name] = Model(folder / name, self.device)
         return self.loaded[name]
+
+    def warm(self, *names: str) -> None:
+        """Builds these networks now, so that the first study does not wait for them."""
+        for model in map(self.__getitem__, names):
+            _ = model.arrays if ARRAYS in model.card["sha256"] else model.forward

@@ -16,3 +16,16 @@ COLOURS = {
     "CSF": (85, 188, 255),
     "AAP": (238, 214, 110),
 }
+_FINDINGS = {
+    "degeneration": (200, 120, 60),
+    "bulge": (255, 225, 70),
+    "protrusion": (255, 140, 40),
+    "extrusion": (255, 60, 60),
+    "schmorl": (230, 90, 230),
+}
+_GREY = (170, 170, 170)
+
+
+def colour_of(name: str) -> tuple[int, int, int]:
+    """A finding's region, such as `L4-L5 protrusion`, has its finding's colour. An unknown name is grey."""
+    return COLOURS.get(name) or _FINDINGS.get(name.rpartition(" ")[2], _GREY)

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from spinemri.anatomy import AXIAL_LABELS, CANAL, DISCS
+from spinemri.anatomy import AXIAL_LABELS, CANAL
 from spinemri.geometry import Grid
 from spinemri.networks.window import Window
-from spinemri.results.colours import COLOURS
+from spinemri.results.colours import colour_of
 from spinemri.results.result import Result, Row, Segmentation
 
 HEIGHT, TILE, THUMBNAIL_HEIGHT = 880, 440, 200
@@ -28,7 +28,7 @@ def draw_pictures(result: Result) -> dict[str, np.ndarray]:
         pictures["cord"] = _cord_panel(parts["cord"], result.landmarks.get("cord", {}))
     for row in result.tables["canal"].rows if "canal" in result.tables else []:
         if (name := f"canal-{row['level']}") in parts:
-            pictures[name] = _axial_tile(parts[name], result.landmarks[name], row)
+            pictures[name] = _axial_tile(parts[name], result.landmarks.get(name, {}), row)
     return pictures
 
 
@@ -74,7 +74,7 @@ class _View:
             mask = window.resample((labels == value).astype(np.float32)) > 0.5
             shown[mask] = value
             outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-            cv2.drawContours(picture, outlines, -1, COLOURS[name], 1, cv2.LINE_AA)
+            cv2.drawContours(picture, outlines, -1, colour_of(name), 1, cv2.LINE_AA)
         return cls(picture, shown, window, segmentation.image.grid)
 
     def pixel(self, point: np.ndarray) -> tuple[int, int]:
@@ -82,46 +82,48 @@ class _View:
         return round(column), round(row)
 
 
-def _labels_as_viewed(segmentation: Segmentation) -> np.ndarray:
-    """The part of the label map that lies on the segmentation's image."""
-    grid = segmentation.image.grid
-    labels = segmentation.labels.reordered(grid.directions)
-    first = round(labels.grid.to_index(grid.to_patient((0, 0, 0)))[0])
-    return labels.voxels[first : first + grid.shape[0]]
+def _extent(mask: np.ndarray) -> np.ndarray:
+    """The first and last (row, column) of a mask, or of the whole slice if a user has erased it."""
+    filled = np.argwhere(mask if mask.any() else ~mask)
+    return np.array([filled.min(0), filled.max(0)])
 
 
 def _sagittal_panel(spine: Segmentation) -> np.ndarray:
-    labels, spacing = _labels_as_viewed(spine), spine.image.grid.spacing[1:]
+    labels, spacing = spine.on_image().voxels, spine.image.grid.spacing[1:]
     middle = int(np.argmax([np.count_nonzero(part) + 2 * np.sum(part == spine.segments.get(CANAL)) for part in labels]))
-    filled = np.argwhere(labels[middle])
+    filled = _extent(labels[middle] > 0)
     size = np.ptp(filled, axis=0) * spacing + (30, 110)
     pixel_mm = size[0] / HEIGHT
-    centre = (filled.min(0) + filled.max(0)) / 2 - (0, 8) / spacing
+    centre = filled.mean(0) - (0, 8) / spacing
     window = Window(centre, spacing, (HEIGHT, max(round(size[1] / pixel_mm), TILE)), pixel_mm)
     view = _View.draw(spine, spine.image.voxels[middle], labels[middle], window)
     for name, value in spine.segments.items():
         rows, columns = np.nonzero(view.labels == value)
         if name != CANAL and rows.size:
-            if name in DISCS:
+            if "-" in name:
                 _text(
-                    view.picture, name, (columns.min() - 9 * len(name) - 12, rows[columns.argmin()] + 5), COLOURS[name]
+                    view.picture,
+                    name,
+                    (columns.min() - 9 * len(name) - 12, rows[columns.argmin()] + 5),
+                    colour_of(name),
                 )
             else:
-                _text(view.picture, name, (columns.mean() - 6 * len(name), rows.mean() + 7), COLOURS[name], 0.65)
+                _text(view.picture, name, (columns.mean() - 6 * len(name), rows.mean() + 7), colour_of(name), 0.65)
     return view.picture
 
 
 def _cord_panel(cord: Segmentation, points: dict[str, np.ndarray]) -> np.ndarray:
     """A sagittal cut that bends sideways with the cord."""
-    labels, spacing = _labels_as_viewed(cord), cord.image.grid.spacing
+    labels, spacing = cord.on_image().voxels, cord.image.grid.spacing
     weights = (labels > 0).sum(1) + 20 * (labels == cord.segments.get("Spinal cord")).sum(1)
+    weights = weights if weights.any() else weights + 1
     rows = np.flatnonzero(weights.any(1))
     sideways = np.interp(range(len(labels)), rows, weights[rows] @ np.arange(labels.shape[2]) / weights[rows].sum(1))
     cut = (np.arange(len(labels)), slice(None), ndimage.gaussian_filter1d(sideways, 4 / spacing[0]).round().astype(int))
-    filled = np.argwhere(labels.any(2))
+    filled = _extent(labels.max(2) > 0)
     size = np.maximum(np.ptp(filled, axis=0) * spacing[:2] + 30, (120, 0))
     shape = (HEIGHT, round(HEIGHT * size[1] / size[0]))
-    window = Window((filled.min(0) + filled.max(0)) / 2, spacing[:2], shape, size[0] / HEIGHT)
+    window = Window(filled.mean(0), spacing[:2], shape, size[0] / HEIGHT)
     view = _View.draw(cord, cord.image.voxels[cut], labels[cut], window)
     for name, point in points.items():
         row, column = window.to_window(view.grid.to_index(point)[:2])
@@ -131,8 +133,8 @@ def _cord_panel(cord: Segmentation, points: dict[str, np.ndarray]) -> np.ndarray
 
 
 def _axial_tile(level: Segmentation, points: dict[str, np.ndarray], row: Row) -> np.ndarray:
-    labels = _labels_as_viewed(level)[0]
-    centre = np.argwhere(labels == AXIAL_LABELS["Thecal sac"]).mean(0) - (8, 0) / level.image.grid.spacing[1:]
+    labels = level.on_image().voxels[0]
+    centre = _extent(labels == AXIAL_LABELS["Thecal sac"]).mean(0) - (8, 0) / level.image.grid.spacing[1:]
     window = Window(centre, level.image.grid.spacing[1:], (TILE, TILE), TILE_MM / TILE)
     view = _View.draw(level, level.image.voxels[0], labels, window)
     for start, end in LINES:
@@ -142,9 +144,9 @@ def _axial_tile(level: Segmentation, points: dict[str, np.ndarray], row: Row) ->
         cv2.circle(view.picture, view.pixel(point), 2, RED, cv2.FILLED, cv2.LINE_AA)
 
     def shown(key: str, decimals: int = 1) -> str:
-        return "-" if row[key] is None else f"{row[key]:.{decimals}f}"
+        return "-" if row.get(key) is None else f"{row[key]:.{decimals}f}"
 
-    title = f"{row['level']}  {row['contrast'] or ''}{'  needs review' if row['review'] else ''}"
+    title = f"{row['level']}  {row.get('contrast') or ''}{'  needs review' if row['review'] else ''}"
     _text(view.picture, title, (8, 22), AMBER if row["review"] else WHITE, 0.6)
     _text(view.picture, "R", (8, TILE // 2), WHITE)
     _text(view.picture, "L", (TILE - 18, TILE // 2), WHITE)

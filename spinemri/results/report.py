@@ -18,7 +18,7 @@ _CANAL = ("sac_area_mm2", "expected_area_mm2", "area_percentile", "sac_ap_mm", "
 _FORAMINA = ("right_foramen_mm", "left_foramen_mm", "right_recess_mm", "left_recess_mm")
 _MARGIN = ("herniation_ratio", "herniation", "herniation_size_mm", "herniation_side", "herniation_zone")
 _DISCS = ("front_height_mm", "middle_height_mm", "back_height_mm", "ap_length_mm", "relative_signal", "height_ratio")
-_BODIES = ("slip_mm", "body_height_loss_percent")
+_BODIES = ("pfirrmann", "slip_mm", "body_height_loss_percent")
 
 
 def report_html(result: Result, pictures: dict[str, np.ndarray], identify: bool) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from spinemri.anatomy import LEVELS, VERTEBRAE
+from spinemri.cord.levels import conus_level
 from spinemri.results.result import Result, Row, Table
 from spinemri.results.tables import CANAL_CAVEATS, cell_text, finding_title
 
@@ -25,13 +26,14 @@ _DISC_HEADINGS = {
     "ap_length_mm": "AP length",
     "relative_signal": "signal/CSF",
     "slip_mm": "slip",
+    "pfirrmann": "Pfirrmann",
 }
 
 
 def summary_lines(result: Result) -> Iterator[str]:
     yield from map(series_line, result.provenance["inputs"])
-    if spine := result.segmentations.get("spine"):
-        levels = [name for name in LEVELS if name in spine.segments]
+    spine = result.segmentations.get("spine")
+    if levels := [name for name in LEVELS if spine and name in spine.segments]:
         vertebrae = sum(name in VERTEBRAE for name in levels)
         yield f"\nLevels: {levels[0]} to {levels[-1]}, {vertebrae} vertebrae and {len(levels) - vertebrae} discs"
     if findings := result.tables.get("findings"):
@@ -71,10 +73,10 @@ def finding_text(row: Row) -> str:
 
 
 def conus_text(result: Result) -> str:
-    if "cord" not in result.landmarks:
+    if (conus := result.landmarks.get("cord", {}).get("Conus")) is None:
         return "conus not found"
-    levels = [row["level"] for row in result.tables["cord"].rows if row.get("cord_area_mm2")]
-    return f"conus at {levels[-1]}" if levels and levels[-1] else "conus found"
+    level = conus_level(result.tables["cord"].rows, conus)
+    return f"conus at {level}" if level else "conus found"
 
 
 def _cord_lines(table: Table, conus: str) -> Iterator[str]:

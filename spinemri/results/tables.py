@@ -67,6 +67,7 @@ DISC_COLUMNS = (
     Column("lordosis_degrees", "Lordosis, L1 to S1", float, "deg", decimals=0),
     _REVIEW,
     Column("outlined_by", "Outlined by"),
+    Column("pfirrmann", "Suggested Pfirrmann grade", float, decimals=0),
 )
 
 _SIZES = (("area_mm2", "area", "mm2"), ("ap_mm", "AP diameter", "mm"), ("transverse_mm", "transverse diameter", "mm"))

@@ -21,8 +21,11 @@ class Numbering:
     agreement: float  # The network's mean probability for the names given from L1 down.
 
 
-def number_column(logits: np.ndarray, weights: np.ndarray) -> Numbering:
-    """`logits` (place, level) are pooled over each place, starting with a body. A place not seen has weight 0."""
+def number_column(logits: np.ndarray, weights: np.ndarray, first: int | None = None) -> Numbering:
+    """`logits` (place, level) are pooled over each place, starting with a body. A place not seen has weight 0.
+
+    `first` is the index in LEVELS of the first place, where a user has settled it.
+    """
     places = np.arange(len(logits))
     same_kind = (places[:, None] - np.arange(len(LEVELS))) % 2 == 0
     votes = softmax(np.where(same_kind, logits, -np.inf), axis=1)
@@ -32,7 +35,9 @@ def number_column(logits: np.ndarray, weights: np.ndarray) -> Numbering:
     def support(first: int) -> np.ndarray:
         return padded[places, margin + first + places]
 
-    first = max(range(3 - margin, len(LEVELS) - 2, 2), key=lambda first: weights @ np.log(support(first) + VOTE_FLOOR))
+    if first is None:
+        offsets = range(3 - margin, len(LEVELS) - 2, 2)
+        first = max(offsets, key=lambda first: weights @ np.log(support(first) + VOTE_FLOOR))
     labels = first + places + 1
     labels[(labels < 1) | (labels > len(LEVELS))] = 0
     lumbar = weights * (labels >= FIRST_LUMBAR)

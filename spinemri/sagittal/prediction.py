@@ -1,14 +1,22 @@
 """Runs the text-guided network over the part of a sagittal volume that holds the spine."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Volume
-from spinemri.networks.prompts import BODY_CHANNEL, CANAL_CHANNEL, OUTPUT_STRIDE, PIXEL_MM, TISSUE_CHANNELS
-from spinemri.networks.runner import Model
+from spinemri.networks.prompts import (
+    BODY_CHANNEL,
+    CANAL_CHANNEL,
+    EDGE_CHANNELS,
+    OUTPUT_STRIDE,
+    PIXEL_MM,
+    TISSUE_CHANNELS,
+)
+from spinemri.networks.runner import Forward
 from spinemri.networks.window import Window, network_side
 
 SLAB_MM = 3.0  # Thinner slices are averaged into slabs of about this thickness.
@@ -45,7 +53,7 @@ class Prediction:
 
     def tissue(self) -> np.ndarray:
         """BACKGROUND, BODY, DISC or CANAL for each pixel of the window on each slab."""
-        return np.stack([_classes(self._enlarged(logits)) for logits in self.logits[:, TISSUE_CHANNELS]])
+        return np.stack([_classes(logits) for logits in self._fine])
 
     def tissue_on_slices(self, shape: tuple[int, ...]) -> np.ndarray:
         """The same on the volume's own grid."""
@@ -54,15 +62,23 @@ class Prediction:
         for index in range(shape[0]):
             if self.slabs[0] - reach <= index <= self.slabs[-1] + reach:
                 place = np.interp(index, self.slabs, range(len(self.slabs)))
-                below, above = self.logits[[int(place), int(np.ceil(place))], TISSUE_CHANNELS]
-                logits = self._enlarged(below + np.float32(place % 1) * (above - below))
+                below, above = self._fine[int(place)], self._fine[int(np.ceil(place))]
+                logits = below + np.float32(place % 1) * (above - below)
                 # Shifted so that the zeros outside the window mean background.
                 tissue[index] = _classes(self.window.paste(logits + 20, shape[1:]) - 20)
         return tissue
 
-    @staticmethod
-    def _enlarged(logits: np.ndarray) -> np.ndarray:
-        return cv2.resize(np.moveaxis(logits, 0, -1), None, fx=OUTPUT_STRIDE, fy=OUTPUT_STRIDE)
+    @cached_property
+    def _fine(self) -> list[np.ndarray]:
+        """Each slab's tissue logits (row, column, tissue) at the window's resolution."""
+        slabs = []
+        for logits in self.logits:
+            fine = cv2.resize(cv2.merge(list(logits[TISSUE_CHANNELS])), None, fx=OUTPUT_STRIDE, fy=OUTPUT_STRIDE)
+            for index, edge in enumerate(logits[EDGE_CHANNELS]):
+                tissue, row, column = np.unravel_index(index, (3, OUTPUT_STRIDE, OUTPUT_STRIDE))
+                fine[row::OUTPUT_STRIDE, column::OUTPUT_STRIDE, tissue] += edge
+            slabs.append(fine)
+        return slabs
 
 
 def _classes(logits: np.ndarray) -> np.ndarray:
@@ -77,7 +93,7 @@ def slabs(grid: Grid) -> list[np.ndarray]:
     return np.array_split(np.arange(count), max(count // max(round(SLAB_MM / grid.spacing[0]), 1), 1))
 
 
-def predict(volume: Volume, model: Model) -> Prediction:
+def predict(volume: Volume, model: Forward) -> Prediction:
     """`volume` is in the sagittal view."""
     spacing = volume.grid.spacing
     groups = slabs(volume.grid)

@@ -9,14 +9,17 @@ from scipy import ndimage
 
 from spinemri.anatomy import CANAL, LEVELS, SPINE_LABELS
 from spinemri.geometry import Volume
-from spinemri.networks.prompts import FINDING_CHANNELS, LEVEL_CHANNELS, OUTPUT_STRIDE
-from spinemri.networks.runner import Model
+from spinemri.networks.prompts import LEVEL_CHANNELS, OUTPUT_STRIDE, SCORE_CHANNELS
+from spinemri.networks.runner import Forward
 from spinemri.sagittal import prediction as tissues
+from spinemri.sagittal.anchor import Anchor
+from spinemri.sagittal.body_measures import MIN_BODY_MM2
 from spinemri.sagittal.column import Column, trace_column
 from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Numbering, number_column
 from spinemri.sagittal.prediction import NoSpineError, Prediction, predict
 
 MIN_PATCH_MM2 = 12.0
+FULL_DISC = 0.75  # Of the length of the disc above.
 CLEARLY_BETTER = 0.05  # In the network's agreement with a numbering.
 MID_SAGITTAL_MM = 5.0  # Findings were learned on mid-sagittal slices, so they are read within this of the middle.
 
@@ -24,7 +27,7 @@ MID_SAGITTAL_MM = 5.0  # Findings were learned on mid-sagittal slices, so they a
 @dataclass(frozen=True, eq=False)
 class Spine:
     labels: Volume  # SPINE_LABELS values, on the grid of the image.
-    finding_scores: dict[str, np.ndarray]  # For each level found, the logits of FINDINGS, before calibration.
+    finding_scores: dict[str, np.ndarray]  # For each level found, the logits of SCORES, before calibration.
     review: list[str]
 
     @property
@@ -32,52 +35,67 @@ class Spine:
         return list(self.finding_scores)
 
 
-def segment_spine(volume: Volume, model: Model) -> Spine:
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """What the network says of each place in the column."""
+
+    prediction: Prediction
+    column: Column
+    votes: np.ndarray  # Mean logits of the levels.
+    scores: np.ndarray  # Mean logits of SCORES, near the middle.
+    sizes: np.ndarray  # In voxels.
+    lengths: np.ndarray  # From front to back, in millimetres.
+
+    def numbering(self, first: int | None = None) -> Numbering:
+        return number_column(self.votes, np.minimum(self.sizes / max(np.median(self.sizes), 1), 1), first)
+
+
+def segment_spine(volume: Volume, model: Forward, anchor: Anchor | None = None) -> Spine:
     """`volume` is in the sagittal view."""
-    prediction, column, numbering, findings = _numbered(volume, model)
+    reading = _read(volume, model)
+    column, numbering = reading.column, reading.numbering()
     if numbering.agreement < SURE_AGREEMENT - CLEARLY_BETTER:
         middle = volume.slice(round(np.median(column.centres[:, 0]) / volume.grid.spacing[0]))
         _check_orientation(middle, model, numbering.agreement)
-    labels = _label_map(volume, prediction, column, numbering)
-    present = {value for value, box in enumerate(ndimage.find_objects(labels), start=1) if box}
-    scores = {LEVELS[value - 1]: findings[place] for place, value in enumerate(numbering.labels) if value in present}
-    if sum(level in scores for level in LEVELS[SPINE_LABELS["L1"] - 1 :]) < 3:
+    if anchor:
+        numbering = reading.numbering(LEVELS.index(anchor.level) - anchor.place(column, numbering.labels, volume.grid))
+    labels = _label_map(volume, reading.prediction, column, numbering)
+    present = _without_slivers(labels, volume.grid.spacing)
+    scores = {LEVELS[v - 1]: reading.scores[place] for place, v in enumerate(numbering.labels) if v in present}
+    if sum(level in scores for level in LEVELS[0 if anchor else SPINE_LABELS["L1"] - 1 :]) < 3:
         raise NoSpineError
-    return Spine(Volume(labels, volume.grid), scores, _doubts(list(scores), column, numbering))
+    doubts = [] if anchor else _numbering_doubts(list(scores), reading, numbering)
+    return Spine(Volume(labels, volume.grid), scores, [*doubts[:1], *_gaps(list(scores), column)])
 
 
-def _numbered(volume: Volume, model: Model) -> tuple[Prediction, Column, Numbering, np.ndarray]:
-    prediction = predict(volume, model)
-    column = trace_column(prediction)
-    votes, findings, sizes = _pooled(prediction, column)
-    return prediction, column, number_column(votes, np.minimum(sizes / max(np.median(sizes), 1), 1)), findings
-
-
-def _check_orientation(image: Volume, model: Model, agreement: float) -> None:
+def _check_orientation(image: Volume, model: Forward, agreement: float) -> None:
     """Refuses a slice that is plainly a lumbar spine only when it is flipped."""
     agreements = {"": max(agreement + CLEARLY_BETTER, SURE_AGREEMENT - CLEARLY_BETTER)}
     for fault, axes in (("back to front", 2), ("upside down", 1), ("turned by 180 degrees", (1, 2))):
         with suppress(NoSpineError):
-            agreements[fault] = _numbered(Volume(np.flip(image.voxels, axes), image.grid), model)[2].agreement
+            agreements[fault] = _read(Volume(np.flip(image.voxels, axes), image.grid), model).numbering().agreement
     if fault := max(agreements, key=agreements.__getitem__):
         raise NoSpineError(f"the anatomy is {fault} against the orientation in their header")
 
 
-def _pooled(prediction: Prediction, column: Column) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each place in the column: mean level logits, mean mid-sagittal finding logits, and its number of voxels."""
+def _read(volume: Volume, model: Forward) -> _Reading:
+    prediction = predict(volume, model)
+    column = trace_column(prediction)
     tissue = prediction.coarse_tissue()
     voxels = np.argwhere((tissue == tissues.BODY) | (tissue == tissues.DISC))
     points = prediction.to_mm(voxels, OUTPUT_STRIDE)
     places = column.places(points, tissue[tuple(voxels.T)] == tissues.DISC)
-    logits = prediction.logits[voxels[:, 0], :, voxels[:, 1], voxels[:, 2]]
+    logits = prediction.logits[voxels[:, 0], : SCORE_CHANNELS.stop, voxels[:, 1], voxels[:, 2]]
     pooled, central = np.zeros((2, column.place_count, logits.shape[1]))
+    lengths = np.zeros(column.place_count)
     for place in np.unique(places[places >= 0]):
         own = places == place
         sideways = np.abs(points[own, 0] - points[own, 0].mean())
-        pooled[place] = logits[own].mean(0)
-        central[place] = logits[own][sideways <= max(MID_SAGITTAL_MM, sideways.min())].mean(0)
+        near = sideways <= max(MID_SAGITTAL_MM, sideways.min())
+        pooled[place], central[place] = logits[own].mean(0), logits[own][near].mean(0)
+        lengths[place] = np.sqrt(12 * np.linalg.eigvalsh(np.cov(points[own][near, 1:].T, bias=True))[1])
     sizes = np.bincount(places[places >= 0], minlength=column.place_count)
-    return pooled[:, LEVEL_CHANNELS], central[:, FINDING_CHANNELS], sizes
+    return _Reading(prediction, column, pooled[:, LEVEL_CHANNELS], central[:, SCORE_CHANNELS], sizes, lengths)
 
 
 def _label_map(volume: Volume, prediction: Prediction, column: Column, numbering: Numbering) -> np.ndarray:
@@ -115,15 +133,31 @@ def _tidy(labels: np.ndarray, min_pixels: float) -> None:
             region[kept & (region == 0)] = value
 
 
-def _doubts(levels: list[str], column: Column, numbering: Numbering) -> list[str]:
-    doubts = []
+def _without_slivers(labels: np.ndarray, spacing: np.ndarray) -> set[int]:
+    """Erases an end body of which only a sliver is in view. Returns the values of the levels that are left."""
+    boxes = {value: box for value, box in enumerate(ndimage.find_objects(labels, len(LEVELS)), start=1) if box}
+    for value in {min(boxes), max(boxes)} if boxes else ():
+        own = labels[boxes[value]] == value
+        if value % 2 and own.sum((1, 2)).max() * spacing[1:].prod() < MIN_BODY_MM2:
+            labels[boxes.pop(value)][own] = 0
+    return set(boxes)
+
+
+def _numbering_doubts(levels: list[str], reading: _Reading, numbering: Numbering) -> list[str]:
     if "S1" not in levels:
-        doubts.append(f"{UNCERTAIN_NUMBERING}: the sacrum is not in view")
-    elif numbering.agreement < SURE_AGREEMENT:
-        doubts.append(f"{UNCERTAIN_NUMBERING}: check for a transitional vertebra")
+        return [f"{UNCERTAIN_NUMBERING}: the sacrum is not in view"]
+    sacrum = int(np.argmax(numbering.labels == SPINE_LABELS["S1"]))
+    above, lowest, below = np.pad(reading.lengths, 3)[[sacrum, sacrum + 2, sacrum + 4]]
+    checks = {
+        "a full disc lies below S1, so there may be six lumbar vertebrae": below > FULL_DISC * max(above, lowest),
+        "the lowest disc is small, and may lie inside the sacrum": lowest < FULL_DISC * above,
+        "check for a transitional vertebra": numbering.agreement < SURE_AGREEMENT,
+    }
+    return [f"{UNCERTAIN_NUMBERING}: {doubt}" for doubt, holds in checks.items() if holds]
+
+
+def _gaps(levels: list[str], column: Column) -> list[str]:
     run = LEVELS[LEVELS.index(levels[0]) : LEVELS.index(levels[-1])]
     if absent := [level for level in run if level not in levels]:
-        doubts.append(f"not found, so counted by spacing alone: {', '.join(absent)}")
-    elif column.unseen.any():
-        doubts.append(f"{UNCERTAIN_NUMBERING}: the discs are unevenly spaced")
-    return doubts
+        return [f"not found, so counted by spacing alone: {', '.join(absent)}"]
+    return [f"{UNCERTAIN_NUMBERING}: the discs are unevenly spaced"] if column.unseen.any() else []

@@ -20,7 +20,7 @@ def soft(mask: np.ndarray, sigma: float = 0.7) -> np.ndarray:
     return cv2.GaussianBlur(mask.astype(np.float32), (0, 0), sigma)
 
 
-def blend(image: np.ndarray, paint: np.ndarray | float, weight: np.ndarray) -> np.ndarray:
+def blend(image: np.ndarray, paint: np.ndarray | float, weight: np.ndarray | np.float32) -> np.ndarray:
     return image + (paint - image) * weight
 
 
@@ -29,14 +29,18 @@ def random_pose(rng: Generator, shape: tuple[int, int], degrees: float, zoom: fl
     angle = np.radians(rng.triangular(-degrees, 0, degrees))
     scale = np.exp(rng.triangular(-zoom, 0, zoom) + rng.normal(0, 0.04, 2))
     matrix = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * scale
-    offsets = np.moveaxis(np.indices(shape), 0, -1) - (np.array(shape) - 1) / 2
-    bends = np.dstack([smooth_noise(rng, shape, 48) for _ in range(2)])
-    return offsets @ matrix.T + rng.uniform(0, bend) * bends
+    rows, columns = (np.arange(side) - (side - 1) / 2 for side in shape)
+    strength = rng.uniform(0, bend)
+    planes = [
+        np.add.outer(one * rows, other * columns) + strength * smooth_noise(rng, shape, 48) for one, other in matrix
+    ]
+    return np.moveaxis(np.array(planes), 0, -1)  # Stored plane by plane, on which numpy is several times faster.
 
 
 def sample(image: np.ndarray, pixels: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
     """`image` at each (row, column) of `pixels`; zero outside it."""
-    return cv2.remap(image, pixels[..., 1].astype(np.float32), pixels[..., 0].astype(np.float32), interpolation)
+    columns, rows = (np.ascontiguousarray(pixels[..., axis], np.float32) for axis in (1, 0))
+    return cv2.remap(image, columns, rows, interpolation)
 
 
 def other_scanner(
@@ -44,7 +48,7 @@ def other_scanner(
 ) -> np.ndarray:
     """Random contrast curve, coil fall-off, resolution, saturation and noise."""
     shape = image.shape
-    image = np.maximum(image, 0) ** np.exp(rng.normal(0, 0.25))
+    image = np.maximum(image, 0) ** float(np.exp(rng.normal(0, 0.25)))
     image = image * np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, shape, 100 / pixel_mm))
     if rng.random() < 0.3 and pixel_mm < 2:
         coarse = [round(size / rng.uniform(1.0, 2.4)) for size in shape[::-1]]
@@ -52,7 +56,7 @@ def other_scanner(
     elif rng.random() < 0.25:
         image = image + rng.uniform(0, 1.2) * (image - soft(image, 1.2))
     if rng.random() < saturation_chance:
-        image = np.minimum(image, np.percentile(image, rng.uniform(80, 98)))
+        image = np.minimum(image, np.percentile(image[::2, ::2], rng.uniform(80, 98)))
     if rng.random() < 0.5:
         noise = smooth_noise(rng, shape, rng.uniform(1, 2))
         image = np.abs(image + rng.uniform(0, 0.2) * image.std() * noise)

@@ -15,7 +15,7 @@ from spinemri.networks.runner import Model
 from spinemri.networks.window import antialiased, network_side, standardised
 from spinemri.sagittal.cascade import CROP_MM, UPPER_VIEW_MM, saliency_map, with_distance_maps
 from spinemri.training.augment import other_scanner, random_pose, sample, unit_range
-from spinemri.training.loop import Batch
+from spinemri.training.loop import Batch, stacked
 from spinemri.training.sagittal_data import other_contrast
 
 MIN_DISC_MM2 = 60.0
@@ -57,15 +57,13 @@ class CascadeBatches:
     def saliency(self, rng: Generator, size: int) -> Batch:
         """Whole slices, some of which end above the sacrum."""
         shape = self._shape((320, 320) if rng.random() < 0.25 else UPPER_VIEW_MM)
-        return _stacked([self._maps(rng, self._pick(rng), shape, guided=False) for _ in range(size)])
+        return stacked([self._maps(rng, self._pick(rng), shape, guided=False) for _ in range(size)])
 
     def upper_disc(self, rng: Generator, size: int) -> Batch:
-        return _stacked(
-            [self._maps(rng, self._pick(rng), self._shape(UPPER_VIEW_MM), guided=True) for _ in range(size)]
-        )
+        return stacked([self._maps(rng, self._pick(rng), self._shape(UPPER_VIEW_MM), guided=True) for _ in range(size)])
 
     def crops(self, rng: Generator, size: int) -> Batch:
-        return _stacked([self._crop(rng, self._pick(rng)) for _ in range(size)])
+        return stacked([self._crop(rng, self._pick(rng)) for _ in range(size)])
 
     def _prepared(self, slab: np.ndarray, spacing: np.ndarray) -> np.ndarray:
         return antialiased(unit_range(slab.mean(0)), spacing, self.pixel_mm)
@@ -130,7 +128,3 @@ class CascadeBatches:
         mask = sample((item.labels == SPINE_LABELS[LUMBAR_DISCS[disc]]).astype(np.float32), pixels)
         image = standardised(self._image(rng, item, pixels))
         return {"image": image[None], "maps": mask[None], "known": np.ones((1, 1, 1), np.float32)}
-
-
-def _stacked(samples: list[Batch]) -> Batch:
-    return {name: np.stack([item[name] for item in samples]) for name in samples[0]}

@@ -1,17 +1,22 @@
 """Completes partial labels with a labelling model. What it adds is model-labelled."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import ndimage
+from scipy.special import expit
 
-from spinemri.anatomy import CANAL, SPINE_LABELS
+from spinemri.anatomy import CANAL, LEVELS, SPINE_LABELS
 from spinemri.datasets.manifest import Scan
 from spinemri.datasets.sagittal_labels import PartialLabels, Tissue, partial_labels
-from spinemri.networks.runner import Model
-from spinemri.sagittal.prediction import NoSpineError
-from spinemri.sagittal.segmenter import segment_spine
+from spinemri.datasets.scores import UNKNOWN, known_scores
+from spinemri.evaluation.sagittal import segmented
+from spinemri.networks.runner import Forward
+from spinemri.sagittal.segmenter import Spine
+from spinemri.training.sagittal_data import LabelledSlice, labelled_slices
 
 MIN_NAME_AGREEMENT = 0.9
-UNSURE_EDGE_MM = 1.5
+UNSURE_EDGE_MM = 2.0
 _TISSUE_OF_LABEL = np.array(
     [
         Tissue.OTHER,
@@ -22,36 +27,33 @@ _TISSUE_OF_LABEL = np.array(
 )
 
 
-class LabelCompleter:
-    """Fills only what a set leaves unknown, and only from predictions that agree with what it does know."""
+def training_slices(scans: Sequence[Scan], labeller: Forward | None, with_scores: bool = False) -> list[LabelledSlice]:
+    """The labeller fills only what a set leaves unknown, and only where it agrees with what the set does know."""
+    # A patient's T1 and T2 share one mask, and the canal is far clearer on T2.
+    clearest = {scan.mask_path: scan for scan in scans if scan.mask_path and scan.contrast == "T2"}
+    spines: dict[Scan, Spine | None] = {}
+    slices: list[LabelledSlice] = []
+    for scan in scans:
+        labels, source = partial_labels(scan), clearest.get(scan.mask_path, scan) if scan.mask_path else scan
+        if labeller and source not in spines and (labels.possible & int(Tissue.BODY)).any():
+            spines[source] = _trusted(segmented(source, labeller), labels)
+        if spine := spines.get(source):
+            _fill(labels, spine.labels.voxels, canal_is_clear=source.contrast == "T2")
+        scores = known_scores(scan, labels.levels)
+        for level, logits in spine.finding_scores.items() if spine and with_scores and scan == source else ():
+            own = scores[LEVELS.index(level), : len(logits)]
+            own[:] = np.where(own == UNKNOWN, expit(logits), own)
+        slices += labelled_slices(scan, labels, scores)
+    return slices
 
-    def __init__(self, model: Model, scans: list[Scan]) -> None:
-        self.model = model
-        # A patient's T1 and T2 share one mask, and the canal is far clearer on T2.
-        self.clearest = {scan.mask_path: scan for scan in scans if scan.mask_path and scan.contrast == "T2"}
-        self.predictions: dict[Scan, np.ndarray | None] = {}
 
-    def __call__(self, scan: Scan) -> PartialLabels:
-        labels = partial_labels(scan)
-        if (labels.possible & int(Tissue.BODY)).any():
-            source = self.clearest.get(scan.mask_path, scan) if scan.mask_path else scan
-            if source not in self.predictions:
-                self.predictions[source] = self._predict(source, labels)
-            if (predicted := self.predictions[source]) is not None:
-                _fill(labels, predicted, canal_is_clear=source.contrast == "T2")
-        return labels
-
-    def _predict(self, scan: Scan, labels: PartialLabels) -> np.ndarray | None:
-        try:
-            spine = segment_spine(scan.image(), self.model)
-        except NoSpineError:
-            return None
-        predicted = spine.labels.voxels
-        both = (labels.levels > 0) & (predicted > 0)
-        trusted = (
-            np.mean(predicted[both] == labels.levels[both]) > MIN_NAME_AGREEMENT if both.any() else not spine.review
-        )
-        return predicted if trusted else None
+def _trusted(spine: Spine | None, labels: PartialLabels) -> Spine | None:
+    if not spine:
+        return None
+    predicted = spine.labels.voxels
+    if not (both := (labels.levels > 0) & (predicted > 0)).any():
+        return None if spine.review else spine
+    return spine if np.mean(predicted[both] == labels.levels[both]) > MIN_NAME_AGREEMENT else None
 
 
 def _fill(labels: PartialLabels, predicted: np.ndarray, canal_is_clear: bool) -> None:
@@ -69,5 +71,6 @@ def _fill(labels: PartialLabels, predicted: np.ndarray, canal_is_clear: bool) ->
         tissue[tissue == Tissue.OTHER] |= np.uint8(Tissue.CANAL)
     fill = inner & (labels.possible & tissue > 0) & (labels.possible != tissue)
     labels.possible[fill] &= tissue[fill]
-    named = fill & (tissue & int(Tissue.BODY | Tissue.DISC) > 0)
+    # Names need no sharp edge, and a thin disc has no inner part.
+    named = (labels.levels == 0) & (labels.possible & tissue & int(Tissue.BODY | Tissue.DISC) > 0)
     labels.levels[named] = predicted[named]

@@ -1,20 +1,36 @@
 """Starting points for the text-guided network, from public checkpoints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 import timm
 import torch
 from torch import nn
 
+from spinemri.errors import InputError
 
-def embed_prompts(prompts: Sequence[str], text_encoder: str) -> torch.Tensor:
+
+@contextmanager
+def downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"the pretrained model {Path(name).name} is neither in a folder nor on huggingface.co"
+        ) from error
+
+
+def embed_prompts(prompts: Sequence[str], text_encoder: str, adapted: nn.Module | None = None) -> torch.Tensor:
     """Mean token embeddings, standardised over the prompts, which otherwise differ by very little."""
     from transformers import AutoModel, AutoTokenizer
 
-    tokens = AutoTokenizer.from_pretrained(text_encoder)(list(prompts), padding=True, return_tensors="pt")
+    with downloading(text_encoder):
+        tokens = AutoTokenizer.from_pretrained(text_encoder)(list(prompts), padding=True, return_tensors="pt")
+        encoder = adapted or AutoModel.from_pretrained(text_encoder).float()
     with torch.no_grad():
-        states = AutoModel.from_pretrained(text_encoder).eval()(**tokens).last_hidden_state
+        states = encoder.eval()(**tokens).last_hidden_state
     mask = tokens["attention_mask"][..., None]
     embeddings = (states * mask).sum(1) / mask.sum(1)
     # Halfway to whitening: prompts stay related, but "L3" and "L4" are no longer all but equal.
@@ -24,13 +40,14 @@ def embed_prompts(prompts: Sequence[str], text_encoder: str) -> torch.Tensor:
 
 
 def inherit_channels(encoder: nn.Module, donor_name: str) -> None:
-    """Fills a ConvNeXt V2 with an evenly spaced subset of the channels of a wider, pretrained ConvNeXt."""
-    donor = timm.create_model(donor_name, pretrained=True, features_only=True, in_chans=1).state_dict()
+    """From a pretrained encoder. A ConvNeXt V2 can take a V1, and of a wider one evenly spaced channels."""
+    with downloading(donor_name):
+        donor = timm.create_model(donor_name, pretrained=True, features_only=True, in_chans=1).state_dict()
     # V2 has no layer scale, so that of V1 is folded into each block's last layer.
     for name in [name for name in donor if name.endswith(".gamma")]:
         scale, block = donor.pop(name), name.removesuffix("gamma")
-        donor[f"{block}mlp.fc2.weight"] *= scale[:, None]
-        donor[f"{block}mlp.fc2.bias"] *= scale
+        for part in ("weight", "bias"):
+            donor[f"{block}mlp.fc2.{part}"].movedim(0, -1).mul_(scale)
     for name, weights in encoder.state_dict().items():
         if (source := donor.get(name)) is not None:
             for axis, (have, want) in enumerate(zip(source.shape, weights.shape, strict=False)):

@@ -1,34 +1,22 @@
 """What `spinemri train` can make."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from torch import nn
 
 from spinemri.anatomy import AXIAL_LABELS
-from spinemri.datasets.manifest import Scan
-from spinemri.datasets.sagittal_labels import partial_labels
 from spinemri.networks.architectures import build_network
-from spinemri.networks.prompts import PROMPTS
 from spinemri.sagittal.cascade import CANAL_MAP
 from spinemri.training.axial_data import AxialWindows
 from spinemri.training.cascade_data import CascadeBatches
-from spinemri.training.labelling import LabelCompleter
-from spinemri.training.loop import Schedule
-from spinemri.training.losses import axial_loss, balanced_axial_loss, map_loss, sagittal_loss
-from spinemri.training.pretrained import embed_prompts, inherit_channels, inherit_vgg, inherit_weights
-from spinemri.training.recipe import Batches, NetworkRecipe, TreeRecipe, earlier_model
-from spinemri.training.sagittal_data import SagittalBatches
+from spinemri.training.loop import Batches, Schedule
+from spinemri.training.losses import axial_loss, balanced_axial_loss, map_loss
+from spinemri.training.pretrained import inherit_vgg, inherit_weights
+from spinemri.training.recipe import Job, NetworkRecipe, Recipe, TreeRecipe
+from spinemri.training.sagittal_recipes import SAGITTAL_RECIPES
 
-TEXT_ENCODER = "google-bert/bert-base-uncased"
-IMAGE_DONOR, VGG = "convnext_tiny.in12k_ft_in1k", "vgg16_bn.tv_in1k"
-TEXT_GUIDED = {
-    "kind": "text-guided",
-    "encoder": "convnextv2_pico",
-    "decoder_widths": [128, 96, 48, 32],
-    "text_width": 768,
-}
+VGG = "vgg16_bn.tv_in1k"
 SEGNET = {
     "kind": "segnet",
     "widths": [16, 32, 64, 96],
@@ -42,51 +30,38 @@ PAPER_MULTIRES = {"widths": [54, 108, 216, 426, 852], "path_lengths": [4, 3, 2, 
 Prepared = tuple[nn.Module, Batches]
 
 
-def _labeller(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    network: Any = build_network(recipe.architecture)
-    inherit_channels(network.encoder, IMAGE_DONOR)
-    network.prompt_embeddings.copy_(embed_prompts(PROMPTS, TEXT_ENCODER))
-    return network, SagittalBatches(scans, recipe.shares, partial_labels)
+def _axial(recipe: NetworkRecipe, job: Job) -> Prepared:
+    return build_network(recipe.architecture), AxialWindows(job.scans).batch
 
 
-def _sagittal(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    labeller = earlier_model(models, "labeller")
-    return labeller.torch_network(), SagittalBatches(scans, recipe.shares, LabelCompleter(labeller, scans))
+def _axial_from_base(recipe: NetworkRecipe, job: Job) -> Prepared:
+    return job.required("axial-base").torch_network(), AxialWindows(job.scans).batch
 
 
-def _axial(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    return build_network(recipe.architecture), AxialWindows(scans).batch
-
-
-def _axial_from_base(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    return earlier_model(models, "axial-base").torch_network(), AxialWindows(scans).batch
-
-
-def _axial_from_vgg(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
+def _axial_from_vgg(recipe: NetworkRecipe, job: Job) -> Prepared:
     network: Any = build_network(recipe.architecture)
     inherit_vgg(network.encoder, VGG)
-    return network, AxialWindows(scans).batch
+    return network, AxialWindows(job.scans).batch
 
 
-def _cascade_batches(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> CascadeBatches:
-    return CascadeBatches(scans, recipe.shares, earlier_model(models, "labeller"), recipe.card["pixel_mm"])
+def _cascade_batches(recipe: NetworkRecipe, job: Job) -> CascadeBatches:
+    return CascadeBatches(job.scans, recipe.shares, job.required("labeller"), recipe.card["pixel_mm"])
 
 
-def _saliency(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    return build_network(recipe.architecture), _cascade_batches(recipe, scans, models).saliency
+def _saliency(recipe: NetworkRecipe, job: Job) -> Prepared:
+    return build_network(recipe.architecture), _cascade_batches(recipe, job).saliency
 
 
-def _lower_discs(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
-    return build_network(recipe.architecture), _cascade_batches(recipe, scans, models).crops
+def _lower_discs(recipe: NetworkRecipe, job: Job) -> Prepared:
+    return build_network(recipe.architecture), _cascade_batches(recipe, job).crops
 
 
-def _upper_disc(recipe: NetworkRecipe, scans: list[Scan], models: Path) -> Prepared:
+def _upper_disc(recipe: NetworkRecipe, job: Job) -> Prepared:
     network = build_network(recipe.architecture)
-    inherit_weights(network, earlier_model(models, "saliency").torch_network())
-    return network, _cascade_batches(recipe, scans, models).upper_disc
+    inherit_weights(network, job.required("saliency").torch_network())
+    return network, _cascade_batches(recipe, job).upper_disc
 
 
-_NO_SPINE = {"sudirman-axial": 0.015, "sct-cord": 0.015}
 _AXIAL_SETS = {"sudirman-axial": 1.0, "sudirman-published": 1.0}
 _CASCADE_SETS = {"sudirman-sagittal": 0.36, "tianchi": 0.21, "spider-space": 0.12, "spider-slices": 0.14}
 _CASCADE_SETS |= {"chu": 0.09, "myosegmentum": 0.05, "ribeirao": 0.015}
@@ -128,26 +103,8 @@ _CASCADE = {
 }
 
 # A recipe writes the model of its name. One that ends in "-paper" writes the same model with the paper's settings.
-RECIPES: dict[str, NetworkRecipe | TreeRecipe] = {
-    "labeller": NetworkRecipe(
-        TEXT_GUIDED,
-        {"sudirman-sagittal": 0.38, "spider-space": 0.22, "chu": 0.14, "myosegmentum": 0.09, "tianchi": 0.13}
-        | {"ribeirao": 0.01, **_NO_SPINE},
-        Schedule(steps=1600, batch_size=5, learning_rate=1e-3),
-        sagittal_loss,
-        _labeller,
-        f"image encoder from channels of {IMAGE_DONOR}; prompts embedded by {TEXT_ENCODER}",
-    ),
-    "sagittal": NetworkRecipe(
-        TEXT_GUIDED,
-        {"sudirman-sagittal": 0.33, "spider-space": 0.16, "chu": 0.14, "myosegmentum": 0.08, "tianchi": 0.16}
-        | {"spider-slices": 0.09, "ribeirao": 0.01, **_NO_SPINE},
-        Schedule(steps=4200, batch_size=5, learning_rate=7e-4, seed=1),
-        sagittal_loss,
-        _sagittal,
-        f"the labeller, which also completes the labels; its image encoder is from channels of {IMAGE_DONOR}, "
-        f"and its prompts are embedded by {TEXT_ENCODER}",
-    ),
+RECIPES: dict[str, Recipe] = {
+    **SAGITTAL_RECIPES,
     "axial-base": NetworkRecipe(
         SEGNET,
         _AXIAL_SETS,
