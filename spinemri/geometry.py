@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from itertools import permutations, product
 
 import numpy as np
@@ -64,13 +65,13 @@ class Grid:
     def directions(self) -> np.ndarray:
         return self.steps / self.spacing
 
-    @property
+    @cached_property
     def normal(self) -> np.ndarray:
         """Perpendicular to the slices, toward higher slice indices."""
         normal = unit(np.cross(self.steps[:, 1], self.steps[:, 2]))
         return normal if normal @ self.steps[:, 0] > 0 else -normal
 
-    @property
+    @cached_property
     def centre(self) -> np.ndarray:
         return self.to_patient((np.array(self.shape) - 1) / 2)
 

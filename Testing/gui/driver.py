@@ -10,6 +10,9 @@ import numpy as np
 import qt
 import slicer
 
+# Slicer logs this for any saved scene with an oblique view.
+SLICERS_OWN = ("invalid orientation preset name: Reformat",)
+_excused = set()  # Rows of the log.
 TO_RAS = np.array([-1, -1, 1])
 
 
@@ -39,10 +42,12 @@ def wait_for(condition, seconds=120):
 
 def logged_problems(first):
     log = slicer.app.errorLogModel()
-    entries = [(log.logEntryData(row, log.LogLevelColumn), row) for row in range(first, log.logEntryCount())]
-    return [
-        log.logEntryDescription(row) for level, row in entries if level in ("Warning", "Error", "Critical", "Fatal")
+    rows = [
+        row
+        for row in sorted(set(range(first, log.rowCount())) - _excused)
+        if log.data(log.index(row, 2)) not in ("Debug", "Info", "Status")
     ]
+    return [text for text in map(log.logEntryDescription, rows) if not any(part in text for part in SLICERS_OWN)]
 
 
 def screenshot(path):
@@ -145,6 +150,19 @@ def centre_of(case, part, segment):
     return outlines.labels.grid.to_patient(np.argwhere(outlines.labels.voxels == outlines.segments[segment]).mean(0))
 
 
+def agree_to_everything():
+    """Presses OK in each message box, for as long as the returned timer lives."""
+
+    def answer():
+        if (dialog := slicer.app.activeModalWidget()) and dialog.inherits("QMessageBox"):
+            dialog.button(qt.QMessageBox.Ok).click()
+
+    timer = qt.QTimer()
+    timer.connect("timeout()", answer)
+    timer.start(100)
+    return timer
+
+
 @contextmanager
 def choosing(*paths):
     """Types each path into the next file dialog."""
@@ -170,10 +188,12 @@ def import_dicom(folder, scratch):
     (database := scratch / "database").mkdir(exist_ok=True)
     if Path(slicer.dicomDatabase.databaseDirectory or "none") != database:
         DICOMUtils.openTemporaryDatabase(str(database))
-    known = set(slicer.dicomDatabase.patients())
+    known, first = set(slicer.dicomDatabase.patients()), slicer.app.errorLogModel().rowCount()
     DICOMUtils.importDicom(str(folder))
     for patient in set(slicer.dicomDatabase.patients()) - known:
         DICOMUtils.loadPatientByUID(patient)
+    settle(0)
+    _excused.update(range(first, slicer.app.errorLogModel().rowCount()))  # What DCMTK and that reader remark on.
     settle()
 
 

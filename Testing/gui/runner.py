@@ -15,7 +15,7 @@ folder, log = Path(os.environ["SCENARIO_FOLDER"]), slicer.app.errorLogModel()
 try:
     slicer.util.mainWindow().resize(1600, 1000)
     driver.settle()
-    first = log.logEntryCount()
+    first, agreeing = log.logEntryCount(), driver.agree_to_everything()
     file, name = os.environ["SCENARIO"].split(".")
     getattr(importlib.import_module(f"scenarios.{file}"), name)(folder)
     driver.settle()
@@ -26,3 +26,4 @@ except BaseException:
     outcome = "\n".join([traceback.format_exc(), *driver.logged_problems(0)])
     driver.screenshot(folder / "failure.png")
 (folder / "outcome").write_text(outcome, encoding="utf-8")
+slicer.util.exit()

@@ -1,4 +1,4 @@
-"""Runs each scenario in the real application, which SPINEMRI_SLICER names. On Linux it needs a display, such as Xvfb."""
+"""Runs each scenario in the real application that SPINEMRI_SLICER names. It needs a display, such as Xvfb."""
 
 import ast
 import os
@@ -25,11 +25,11 @@ def test_scenario(scenario, tmp_path):
     # SPINEMRI_MODULES is for a built extension, and for others such as SlicerElastix.
     others = list(filter(None, os.environ.get("SPINEMRI_MODULES", "").split(os.pathsep)))
     built = any(Path(folder, "KSegCord.py").exists() for folder in others)
-    command = [slicer, "--no-splash", "--testing", "--python-script", HERE / "runner.py"]
+    command = [slicer, "--no-splash", "--disable-settings", "--ignore-slicerrc", "--python-script", HERE / "runner.py"]
     command += ["--additional-module-paths", *others, *([] if built else MODULES)]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "QT_"))}
     environment |= {"SCENARIO": scenario, "SCENARIO_FOLDER": str(tmp_path)}
-    finished = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+    finished = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=400)
 
     outcome = path.read_text(encoding="utf-8") if (path := tmp_path / "outcome").exists() else finished.stderr[-3000:]
     if outcome.startswith("skipped: "):

@@ -10,6 +10,8 @@ from spinemri.canal.without_axial import is_3d, recut, sagittal_sac_ap
 from spinemri.errors import InputError, NotInStudyError
 from spinemri.results.result import Row, Table
 from spinemri.results.tables import CANAL_COLUMNS
+from spinemri.sagittal.disc_planes import DiscPlane
+from spinemri.threads import in_threads
 
 
 def add_canal(work: Work) -> None:
@@ -61,20 +63,21 @@ def _named_levels(work: Work) -> list[CanalLevel]:
     every = dict.fromkeys([*work.selection.axial, *work.selection.sagittal])
     volumes = {series: series.main_stack.volume() for series in every if is_3d(series)}
     acquired = axial_slices(series for series in work.selection.axial if series not in volumes)
-    levels = []
-    for disc in work.levels.discs:
+
+    def measured(disc: DiscPlane) -> CanalLevel | None:
         cuts = [recut(series, volume, disc) for series, volume in volumes.items() if disc.level in LUMBAR_DISCS]
         slices = [*acquired, *filter(None, cuts)]
-        if source := slice_through(disc, slices):
-            levels.append(measure_slice(disc.level, source, slices, work.models, disc))
-    return levels
+        source = slice_through(disc, slices)
+        return measure_slice(disc.level, source, slices, work.models, disc) if source else None
+
+    return list(filter(None, in_threads(measured, work.levels.discs)))
 
 
 def _unnamed_levels(work: Work) -> list[CanalLevel]:
     # A 3D volume that was searched for the lumbar spine in vain is of some other region.
     slices = axial_slices(series for series in work.selection.axial if series not in work.selection.sagittal)
-    positions = enumerate(every_position(slices), start=1)
-    levels = [measure_slice(f"slice-{number}", source, slices, work.models) for number, source in positions]
+    positions = {f"slice-{number}": source for number, source in enumerate(every_position(slices), start=1)}
+    levels = in_threads(lambda name: measure_slice(name, positions[name], slices, work.models), positions)
     for level in levels:
         level.doubts.append(UNKNOWN_LEVEL)
     return levels

@@ -1,7 +1,5 @@
 """The second opinion's sac area on every axial slice."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from spinemri.analysis.work import Work
@@ -13,6 +11,7 @@ from spinemri.canal.without_axial import is_3d
 from spinemri.results.result import Row, Table
 from spinemri.results.tables import SAC_COLUMNS
 from spinemri.study.series import Contrast
+from spinemri.threads import in_threads
 
 LABELLED_DISCS = LUMBAR_DISCS[-3:]
 MAX_CANAL_OFFSET_MM = 6.0
@@ -38,5 +37,4 @@ def add_sac_areas(work: Work) -> None:
         return cells | dict(zip(("x_mm", "y_mm", "z_mm"), np.round(contour.centre, 3).tolist(), strict=True))
 
     if slices:
-        with ThreadPoolExecutor() as pool:
-            work.result.tables["sac"] = Table(SAC_COLUMNS, list(pool.map(row, range(1, len(slices) + 1), slices)))
+        work.result.tables["sac"] = Table(SAC_COLUMNS, in_threads(row, range(1, len(slices) + 1), slices))

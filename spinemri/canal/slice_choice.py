@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class AxialSlice:
     index: int
     recut: bool = False  # From a 3D volume, along a disc.
 
-    @property
+    @cached_property
     def centre(self) -> np.ndarray:
         return self.stack.grid.slice(self.index).centre
 

@@ -16,11 +16,12 @@ from spinemri.analysis.parts import Parts
 from spinemri.canal.norms import Norms
 from spinemri.cohort.discovery import find_studies, listed_studies, read_list
 from spinemri.cohort.records import BatchOptions, FoundStudy, Outcome, digest
-from spinemri.cohort.runners import core_count, run_locally, run_on_cluster
+from spinemri.cohort.runners import run_locally, run_on_cluster
 from spinemri.cohort.summary import replacing, write_summaries
 from spinemri.errors import InputError, WriteError, writing
 from spinemri.networks.runner import MODEL_NAMES, Models, checksum
 from spinemri.results.folder import DESKTOP_LITTER, SCRATCH_PREFIX, SUMMARY
+from spinemri.threads import core_count
 from spinemri.worker import Job
 
 BATCH_FORMAT = 1

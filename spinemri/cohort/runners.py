@@ -1,6 +1,5 @@
 """Runs jobs on this machine's cores or on a Dask cluster. Either way, each goes to a Worker process."""
 
-import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -10,17 +9,13 @@ from pathlib import Path
 
 from spinemri.errors import InputError, needs_extra
 from spinemri.results.folder import SUMMARY
+from spinemri.threads import core_count
 from spinemri.worker import Job, Reply, Worker
 
 Replies = Generator[tuple[Job, Reply], None, None]
 CLUSTER_BACKLOG = 2000  # Jobs that the scheduler holds at a time.
 
 _on_cluster = threading.local()
-
-
-def core_count() -> int:
-    """Those that this process may use, which under Slurm is not all."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_locally(jobs: Iterator[Job], count: int, timeout: float, waiting: Callable[[], None]) -> Replies:

@@ -23,6 +23,7 @@ from spinemri.sagittal.numbering import UNCERTAIN_NUMBERING
 from spinemri.study.demographics import Demographics
 
 SAME_DISC_MM = 12.0
+REFINEMENTS = 3  # Each moves an outline by up to a pixel, and a brush strays further than a network.
 
 
 @dataclass
@@ -122,7 +123,8 @@ class Draft:
         self.require_images(part)
         voxels = outlines.labels.voxels.copy()
         on_slice = replace(outlines, labels=Volume(voxels, outlines.labels.grid)).on_image()
-        on_slice.voxels[:] = refined(before, outlines.image)[0].voxels
+        for _ in range(REFINEMENTS):
+            on_slice.voxels[:] = refined(on_slice, outlines.image)[0].voxels
         self.set_labels(part, voxels)
 
     def renumber(self, shift: int) -> None:

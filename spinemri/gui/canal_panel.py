@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
@@ -11,6 +12,7 @@ from spinemri.corrections.names import CANAL_PREFIX, level_of
 from spinemri.errors import InputError
 from spinemri.gui import application, views
 from spinemri.gui.elastix import Registration
+from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
 from spinemri.gui.panel import Panel, set_text
 from spinemri.gui.result_table import ResultTable
@@ -25,6 +27,8 @@ SEXES = (None, "F", "M")
 
 
 class CanalPanel(Panel):
+    layout = Layout.CANAL
+
     def __init__(self, logic: ModuleLogic, ui_path: str) -> None:
         super().__init__(logic, ui_path)
         ui = self.ui
@@ -43,6 +47,7 @@ class CanalPanel(Panel):
         ui.caveatLabel.text = " ".join(CANAL_CAVEATS)
         ui.levelBox.addItems(DISCS)
         ui.levelBox.currentText = FIRST_SHOWN
+        self.on_click(ui.contrastBox, lambda: self._go_to_level(move_sagittal=False))
         self.on_click(ui.refineButton, self._refine)
         self.on_click(ui.placeButton, self._place_missing)
         self.on_click(ui.sliceButton, self._measure_in_view)
@@ -101,9 +106,15 @@ class CanalPanel(Panel):
         if name := self.edited_part():
             points, grid = case.result.landmarks[name], case.result.segmentations[name].image.grid
             centre = points.get("q'", disc.back if disc else grid.centre)
-            views.show_plane(views.AXIAL, case.source(name), grid, centre, views.AXIAL_VIEW_MM)
+            views.show_plane(views.AXIAL, self._volume_to_show(name, centre), grid, centre, views.AXIAL_VIEW_MM)
         elif disc:
             views.show_nearest_axial(self.logic.volumes(), disc.back)
+
+    def _volume_to_show(self, part: str, point: np.ndarray) -> slicer.vtkMRMLScalarVolumeNode | None:
+        source = self.need_case().source(part)
+        other = views.nearest_axial([node for node in self.logic.volumes() if node is not source], point)
+        self.ui.contrastBox.enabled = other is not None
+        return other[0] if other and self.ui.contrastBox.checked else source
 
     def _refine(self) -> None:
         self.editor.remember()

@@ -11,19 +11,21 @@ from spinemri.cord.table import cord_reasons
 from spinemri.errors import InputError
 from spinemri.geometry import Plane, Volume
 from spinemri.gui import views
+from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
-from spinemri.gui.panel import Panel, set_text
+from spinemri.gui.panel import Panel, fit_to_page, set_text
 from spinemri.gui.result_table import ResultTable
 from spinemri.results.result import Result, Row, Table
 from spinemri.results.review import reasons_of, with_reasons
 from spinemri.results.summary import conus_text
 from spinemri.scene.nodes import Role
-from spinemri.scene.run import Run
 
 CROSS_SECTION_MM = 60.0
 
 
 class CordPanel(Panel):
+    layout = Layout.CORD
+
     def __init__(self, logic: ModuleLogic, ui_path: str) -> None:
         super().__init__(logic, ui_path)
         ui = self.ui
@@ -36,6 +38,7 @@ class CordPanel(Panel):
         means = {f"level_{key}": title for key, title in sizes.items()} | {"level_cord_area_z": _("Area\nz-score")}
         self.levels = ResultTable(ui.levelTable, {"level": _("Level"), **means}, self._pick)
         self.slices = ResultTable(ui.sliceTable, {"slice": _("Slice"), "level": _("Level"), **sizes}, self._pick)
+        fit_to_page(ui.tabs)
         ui.tabs.connect("currentChanged(int)", lambda _index: self.refresh())
         self.on_click(ui.plotButton, self._show_plot)
         self.on_click(ui.conusButton, self._place_conus)
@@ -49,15 +52,13 @@ class CordPanel(Panel):
     def is_shown(self, part: str, role: Role) -> bool:
         return part == "cord" or role == Role.LEVEL_NAMES
 
-    def succeeded(self, run: Run) -> None:
-        if self.case and "cord" in self.case.result.tables:
-            self._show_plot()
-
     def go_to_result(self) -> None:
         result = self.need_case().result
         if not (rows := result.tables["cord"].rows if "cord" in result.tables else []):
             self.go_to_spine()
             return
+        if slicer.app.layoutManager().layout == Layout.CORD:
+            self._show_plot()
         points = np.array([row_point(row) for row in rows])
         cord = [row for row in rows if row.get("cord_area_mm2")] or rows
         middle = (points.min(0) + points.max(0)) / 2
@@ -101,7 +102,11 @@ class CordPanel(Panel):
 
     def _show_plot(self) -> None:
         if chart := self.need_case().node("cord", Role.PLOT):
-            slicer.modules.plots.logic().ShowChartInLayout(chart)
+            if slicer.app.layoutManager().layout == Layout.CORD:
+                view = slicer.mrmlScene.GetSingletonNode("PlotView1", "vtkMRMLPlotViewNode")
+                view.SetPlotChartNodeID(chart.GetID())
+            else:
+                slicer.modules.plots.logic().ShowChartInLayout(chart)
 
     def _place_conus(self) -> None:
         if node := self.need_case().node("cord", Role.LANDMARKS):

@@ -15,6 +15,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest, ScriptedLo
 
 from spinemri.errors import InputError
 from spinemri.gui import packages
+from spinemri.gui.layouts import register_layouts
 from spinemri.gui.logic import ModuleLogic
 
 SAMPLE_NAME = "SpineMRIDemo"
@@ -35,12 +36,16 @@ def describe(module: Any, title: str, help_text: str) -> None:
 
 @cache
 def _register() -> None:
+    register_layouts()
     slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, _reopen))
     _reopen()
     if hasattr(slicer.modules, "sampledata"):
         import_module("SampleData").SampleDataLogic.registerCustomSampleDataSource(
             "SpineMRI",
             SAMPLE_NAME,
+            uris=[],
+            fileNames=[],
+            nodeNames=[],
             customDownloader=lambda _source: _load_demo(),
             thumbnailFileName=str(Path(__file__).with_name("demo-thumbnail.png")),
         )

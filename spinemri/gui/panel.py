@@ -15,6 +15,7 @@ from spinemri.errors import InputError
 from spinemri.gui import application, packages, views
 from spinemri.gui.editor import Editor
 from spinemri.gui.files_section import FilesSection
+from spinemri.gui.layouts import Layout, use_layout
 from spinemri.gui.logic import ModuleLogic
 from spinemri.gui.run_section import RunSection
 from spinemri.gui.study_section import StudySection
@@ -25,14 +26,18 @@ from spinemri.scene.nodes import Role
 from spinemri.scene.run import Run
 
 SURFACES_AFTER_MS = 150  # The slices and the numbers are drawn first.
+WIDTH_IN_LETTERS = 62  # For the tables' eight columns.
 
 
 class Panel:
+    layout: Layout
+
     def __init__(self, logic: ModuleLogic, ui_path: str) -> None:
         self.logic, self.case, self.entered = logic, logic.case(), False
         self.widget, own = (slicer.util.loadUI(str(path)) for path in (Path(__file__).with_name("Panel.ui"), ui_path))
         self.common, self.ui = (slicer.util.childWidgetVariables(widget) for widget in (self.widget, own))
         self.common.content.layout().addWidget(own)
+        self.widget.minimumWidth = WIDTH_IN_LETTERS * self.widget.fontMetrics().averageCharWidth()
         self.editor = Editor(self.common.editorSection, type(self).__name__)
         self.studies = StudySection(self.common, logic, self.show_study)
         self.runs = RunSection(self.common, self.guarded, self._ended)
@@ -72,15 +77,14 @@ class Panel:
     def apply(self) -> None:
         self.runs.start(self.logic.start)
 
-    def succeeded(self, run: Run) -> None:
-        """Before the views go to a new result."""
-
     # The module's life.
 
     def enter(self) -> None:
         self.entered = True
         self._scene_changed()
         self.editor.set_entered(True)
+        if self.case and use_layout(self.layout, from_default=False):
+            self.go_to_result()
         self.show_parts()
         application.engine().warm_up(self.logic.workspace)
 
@@ -118,6 +122,7 @@ class Panel:
     def show_study(self) -> None:
         self._scene_changed()
         if self.case:
+            use_layout(self.layout, from_default=True)
             self.show_parts()
             self.go_to_result()
         else:
@@ -129,8 +134,11 @@ class Panel:
             for (part, role), node in case.nodes().items():
                 if node.IsA("vtkMRMLDisplayableNode"):
                     node.SetDisplayVisibility(shown := case is self.case and self.is_shown(part, role))
-                    if shown and role == Role.SEGMENTS and not level_of(part):
-                        views.keep_out_of_axial(node, part != self.edited_part() and part != "findings")
+                    if shown and role != Role.SEGMENTS and part != "cord":
+                        views.show_only_in(node, views.AXIAL if level_of(part) else views.SAGITTAL)
+                    elif shown and role == Role.SEGMENTS:
+                        aside = part == "spine" and part != self.edited_part()
+                        views.show_only_in(node, views.SAGITTAL if aside else None)
                         if part in ("spine", "cord"):
                             qt.QTimer.singleShot(SURFACES_AFTER_MS, lambda node=node: views.show_in_3d(node))
 
@@ -212,8 +220,6 @@ class Panel:
                 _("Your corrections were kept: {parts}. To replace one, reset it.").format(parts=", ".join(run.kept))
             )
         if self.entered:
-            self.case = run.case
-            self.succeeded(run)
             self.show_study()
 
     def _reset(self) -> None:
@@ -227,6 +233,19 @@ class Panel:
         if not self.logic.workspace.busy:
             self.logic.workspace.worker.close()  # It looks for a GPU when it starts.
         self.say(_("A GPU will be used if torch finds one."))
+
+
+def fit_to_page(tabs: qt.QTabWidget) -> None:
+    """By itself, it is as tall as its tallest page."""
+
+    def fit(current: int) -> None:
+        for index in range(tabs.count):
+            policy = qt.QSizePolicy.Preferred if index == current else qt.QSizePolicy.Ignored
+            tabs.widget(index).setSizePolicy(qt.QSizePolicy.Preferred, policy)
+        tabs.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Maximum)
+
+    tabs.connect("currentChanged(int)", fit)
+    fit(tabs.currentIndex)
 
 
 def _sentence(text: str) -> str:

@@ -35,6 +35,7 @@ class CellGrid:
         widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
         widget.setSelectionMode(qt.QAbstractItemView.SingleSelection)
         widget.setWordWrap(False)
+        widget.setTextElideMode(qt.Qt.ElideNone)
         # A click on the current row counts too: the views may have moved on.
         for signal in ("cellClicked(int,int)", "currentCellChanged(int,int,int,int)"):
             widget.connect(signal, lambda row, column: picked(row, column) if row >= 0 else None)

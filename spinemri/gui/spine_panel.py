@@ -7,8 +7,9 @@ from slicer.i18n import tr as _
 from spinemri.anatomy import CANAL, FINDINGS, LEVELS
 from spinemri.corrections.names import head_to_foot
 from spinemri.gui import views
+from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
-from spinemri.gui.panel import Panel, set_text
+from spinemri.gui.panel import Panel, fit_to_page, set_text
 from spinemri.gui.result_table import AMBER, GREEN, Cell, CellGrid, ResultTable
 from spinemri.networks.prompts import CANAL_CHANNEL, FINDING_CHANNELS, LEVEL_CHANNELS, PROMPTS
 from spinemri.results.result import Result, Row
@@ -25,6 +26,8 @@ PROMPT_OF = dict(
 
 
 class SpinePanel(Panel):
+    layout = Layout.SPINE
+
     def __init__(self, logic: ModuleLogic, ui_path: str) -> None:
         super().__init__(logic, ui_path)
         ui = self.ui
@@ -47,6 +50,7 @@ class SpinePanel(Panel):
         for prompt in PROMPT_OF.values():
             ui.promptList.addItem(prompt)
         ui.promptList.connect("itemChanged(QListWidgetItem*)", self._tick_prompt)
+        fit_to_page(ui.tabs)
         ui.tabs.connect("currentChanged(int)", lambda _index: self.show_parts())
         self.on_click(ui.upButton, lambda: self._renumber(-1))
         self.on_click(ui.downButton, lambda: self._renumber(1))
@@ -104,9 +108,9 @@ class SpinePanel(Panel):
         self._rows = {(str(row["level"]), str(row["finding"])): row for row in rows}
         self._levels = sorted({level for level, _finding in self._rows} - self._hidden, key=head_to_foot)
         self._kinds = [finding for finding in FINDINGS if finding not in self._hidden]
-        titles = [finding_title(kind).capitalize() for kind in self._kinds]
+        short = {"degeneration": _("Degen-\neration"), "schmorl": _("Schmorl")}
         self.findings.show(
-            [Cell(_("Level")), *(Cell(title.replace(" ", "\n"), title) for title in titles)],
+            [Cell(_("Level")), *(Cell(short.get(kind, kind.title()), finding_title(kind)) for kind in self._kinds)],
             [[Cell(level), *(_cell(self._rows.get((level, kind))) for kind in self._kinds)] for level in self._levels],
         )
         self._show_finding()

@@ -10,7 +10,8 @@ from spinemri.scene.volumes import local_grid
 from spinemri.study.series import Contrast, Stack
 
 AXIAL, SAGITTAL, CORONAL = "Red", "Yellow", "Green"
-AXIAL_VIEW_MM = 110.0
+AXIAL_VIEW_MM = 100.0
+MAX_OFFSET_MM = 8.0
 
 
 def show_plane(
@@ -48,22 +49,23 @@ def show_volumes(volumes: Volumes) -> None:
             show_plane(view, node, grid, grid.centre, grid.spacing[1] * grid.shape[1])
 
 
-def show_nearest_axial(volumes: Volumes, point: np.ndarray) -> None:
-    """The axial slice nearest to a point, of the series in view if that has one there."""
-    shown = in_axial_view()[0]
-    choices = []
+def nearest_axial(volumes: Volumes, point: np.ndarray) -> tuple[slicer.vtkMRMLScalarVolumeNode, Grid] | None:
+    """The volume with the axial slice nearest to a point, and its grid. The series in view is preferred, then T2."""
+    shown, choices = in_axial_view()[0], []
     for node in volumes:
         grid, tag = _outline(node).grid, SeriesTag.of(node)
         if Plane.with_normal(grid.normal) == Plane.AXIAL and not (tag and tag.localiser):
             place = grid.to_index(point)[0]
             offset = abs(place - np.clip(round(place), 0, grid.shape[0] - 1)) * grid.spacing[0]
             same_series = shown is not None and (node is shown or (tag and tag == SeriesTag.of(shown)))
-            choices.append(
-                (offset + (0 if same_series else 2 if tag and tag.contrast == Contrast.T2 else 4), node, grid)
-            )
-    if choices:
-        _, node, grid = min(choices, key=lambda choice: choice[0])
-        show_plane(AXIAL, node, Volume.blank(grid).viewed(Plane.AXIAL).grid, point, AXIAL_VIEW_MM)
+            cost = offset + (0 if same_series else 2 if tag and tag.contrast == Contrast.T2 else 4)
+            choices += [(cost, node, Volume.blank(grid).viewed(Plane.AXIAL).grid)] if offset < MAX_OFFSET_MM else []
+    return min(choices, key=lambda choice: choice[0])[1:] if choices else None
+
+
+def show_nearest_axial(volumes: Volumes, point: np.ndarray) -> None:
+    if nearest := nearest_axial(volumes, point):
+        show_plane(AXIAL, *nearest, point, AXIAL_VIEW_MM)
 
 
 def show_crossing(volume: slicer.vtkMRMLVolumeNode | None, point: np.ndarray) -> None:
@@ -85,20 +87,17 @@ def in_axial_view() -> tuple[slicer.vtkMRMLVolumeNode | None, np.ndarray]:
 
 
 def start_placing(node: slicer.vtkMRMLMarkupsNode, repeatedly: bool) -> None:
-    logic = slicer.modules.markups.logic()
-    logic.SetActiveList(node)
-    logic.StartPlaceMode(repeatedly)
+    slicer.modules.markups.logic().SetActiveList(node)
+    interaction = slicer.app.applicationLogic().GetInteractionNode()
+    interaction.SetPlaceModePersistence(repeatedly)
+    interaction.SetCurrentInteractionMode(interaction.Place)
 
 
-def keep_out_of_axial(node: slicer.vtkMRMLDisplayableNode, keep_out: bool) -> None:
-    views = slicer.util.getNodesByClass("vtkMRMLAbstractViewNode") if keep_out else []
-    display = node.GetDisplayNode()
-    was_modifying = display.StartModify()
-    display.RemoveAllViewNodeIDs()
-    for view in views:
-        if view.GetLayoutName() != AXIAL:
-            display.AddViewNodeID(view.GetID())
-    display.EndModify(was_modifying)
+def show_only_in(node: slicer.vtkMRMLDisplayableNode, view: str | None) -> None:
+    """None is every view."""
+    display, wanted = node.GetDisplayNode(), [f"vtkMRMLSliceNode{view}"] if view else []
+    if list(display.GetViewNodeIDs()) != wanted:
+        display.SetViewNodeIDs(wanted)
 
 
 def show_in_3d(node: slicer.vtkMRMLSegmentationNode) -> None:
@@ -111,6 +110,7 @@ def show_in_3d(node: slicer.vtkMRMLSegmentationNode) -> None:
     layout = slicer.app.layoutManager()
     if layout and layout.threeDViewCount and bounds[0] < bounds[1]:
         camera, centre = layout.threeDWidget(0).threeDView().cameraNode(), np.reshape(bounds, (3, 2)).mean(1)
+        layout.threeDWidget(0).threeDView().resetFocalPoint()  # Puts the box around it.
         camera.SetFocalPoint(centre)
         camera.SetPosition(centre + (bounds[5] - bounds[4]) * np.array([-2.2, 0.7, 0]))
         camera.SetViewUp(0, 0, 1)

@@ -11,6 +11,7 @@ from spinemri.results.picture import draw_pictures, encoded, overview, thumbnail
 from spinemri.results.result import Result, Table
 from spinemri.results.slicer_files import write_landmarks, write_segmentation
 from spinemri.results.tables import cell_text
+from spinemri.threads import in_threads
 
 FORMAT_VERSION = 1
 SUMMARY, OVERVIEW, THUMBNAIL = "result.json", "overview.png", "thumbnail.jpg"
@@ -64,8 +65,8 @@ def write_folder(result: Result, folder: Path, overwrite: bool = False, extras: 
 
 
 def _write_files(result: Result, folder: Path, extras: Extras) -> None:
-    for name, segmentation in result.segmentations.items():
-        write_segmentation(segmentation, folder / f"{name}.seg.nrrd")
+    paths = [folder / f"{name}.seg.nrrd" for name in result.segmentations]
+    in_threads(write_segmentation, result.segmentations.values(), paths)
     for name, landmarks in result.landmarks.items():
         write_landmarks(landmarks, folder / f"{name}.mrk.json")
     for name, table in result.tables.items():

@@ -13,7 +13,7 @@ from spinemri.results.result import Result, Segmentation, Table
 from spinemri.scene import derived
 from spinemri.scene.coordinates import linear_parent
 from spinemri.scene.markups import SAME_POINT_MM, Labelled, write_points
-from spinemri.scene.nodes import PART_ATTRIBUTE, ROLE_ATTRIBUTE, Role, add_node, node_name
+from spinemri.scene.nodes import PART_ATTRIBUTE, ROLE_ATTRIBUTE, Role, add_node, node_name, remove_node
 from spinemri.scene.segments import copy_own_segments, own_segments, read_labels, world_grid, write_segments
 from spinemri.scene.styles import LINES, style
 from spinemri.scene.tables import write_table
@@ -98,8 +98,9 @@ class Mirror:
             write_segments(node, part.labels, _segments(name, part))
             if old:
                 copy_own_segments(old, node, values)
-                self._scene.RemoveNode(old)
             node.EndModify(was_modifying)
+            if old:
+                remove_node(old)
         node.SetNodeReferenceID(SOURCE, source and source.GetID())
 
     def _add(self, key: Key, source: slicer.vtkMRMLScalarVolumeNode | None) -> slicer.vtkMRMLNode:
@@ -120,7 +121,7 @@ class Mirror:
             self._record.RemoveNthNodeReferenceID(SHOWN, referenced(self._record, SHOWN).index(node))
             node.SetName(f"{node.GetName()} (earlier run)")
         else:
-            self._scene.RemoveNode(node)
+            remove_node(node)
 
     def _points(self, draft: Draft, result: Result, only: str | None = None) -> dict[Key, Sequence[Labelled]]:
         points: dict[Key, Sequence[Labelled]] = {}

@@ -74,5 +74,22 @@ def add_node(scene: slicer.vtkMRMLScene, part: str, role: Role) -> slicer.vtkMRM
     return node
 
 
+def remove_node(node: slicer.vtkMRMLNode) -> None:
+    """When a segmentation goes, Slicer's slice controllers move on to another and hide some of its segments."""
+    if not (scene := node.GetScene()):
+        return
+    others = scene.GetNodesByClass("vtkMRMLSegmentationNode") if node.IsA("vtkMRMLSegmentationNode") else ()
+    shown = [
+        (display, key, display.GetSegmentVisibility(key))
+        for other in others
+        if other is not node and (display := other.GetDisplayNode())
+        for key in other.GetSegmentation().GetSegmentIDs()
+    ]
+    scene.RemoveNode(node)
+    for display, key, visible in shown:
+        if display.GetSegmentVisibility(key) != visible:
+            display.SetSegmentVisibility(key, visible)
+
+
 def node_name(part: str, role: Role) -> str:
     return part if role in (Role.SEGMENTS, Role.TABLE) else f"{part} {role}"

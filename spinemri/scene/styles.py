@@ -41,6 +41,8 @@ def _style_markups(node: slicer.vtkMRMLMarkupsNode, role: Role) -> None:
     display.SetCurveLineSizeMode(display.UseLineDiameter)
     display.SetLineDiameter(0.6 if role == Role.CENTRELINE else 0.35)
     display.SetVisibility3D(role == Role.CENTRELINE)
+    display.SetSliceProjection(role == Role.LEVEL_NAMES)  # So that they show on every sagittal slice.
+    display.SetSliceProjectionOpacity(1)
     display.EndModify(was_modifying)
     node.SetLocked(derived)
     node.SetFixedNumberOfControlPoints(role == Role.LANDMARKS)

@@ -12,6 +12,7 @@ from spinemri.corrections.draft import Draft
 from spinemri.corrections.folders import read_draft
 from spinemri.errors import InputError
 from spinemri.scene.case import EDITS_ATTRIBUTE, Case, Defer
+from spinemri.scene.nodes import Role, remove_node
 from spinemri.scene.studies import SceneStudy, Volumes, loaded_studies
 from spinemri.worker import Worker
 
@@ -36,7 +37,7 @@ class Workspace:
 
         self._observers = [
             scene.AddObserver(scene.NodeAboutToBeRemovedEvent, on_removing),
-            scene.AddObserver(scene.StartCloseEvent, lambda *_: self._close_cases()),
+            scene.AddObserver(scene.StartCloseEvent, lambda *_: self._on_closing()),
         ]
 
     def reopen(self) -> None:
@@ -83,8 +84,8 @@ class Workspace:
         """With its nodes, but not its volumes."""
         hierarchy = self.scene.GetSubjectHierarchyNode()
         folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(case.record))
-        for node in (case.record, *case.nodes().values()):
-            self.scene.RemoveNode(node)
+        for node in (case.record, *reversed(case.nodes().values())):
+            remove_node(node)
         if hierarchy.GetItemName(folder) == FOLDER_NAME and not hierarchy.GetNumberOfItemChildren(folder):
             hierarchy.RemoveItem(folder)
 
@@ -102,6 +103,13 @@ class Workspace:
                 self._tell()
             else:
                 case.forget(node)
+
+    def _on_closing(self) -> None:
+        """Slicer logs errors if it still has several segmentations when their subject hierarchy has gone."""
+        nodes = [node for case in self.cases for (_, role), node in case.nodes().items() if role == Role.SEGMENTS]
+        self._close_cases()
+        for node in reversed(nodes):
+            self.scene.RemoveNode(node)
 
     def _close_cases(self) -> None:
         while self.cases:

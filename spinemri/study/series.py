@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Plane, Volume
 from spinemri.study.demographics import Demographics
+from spinemri.threads import in_threads
 
 MAX_VOXELS = 400_000_000
 # Slices this close together can be recut in another plane.
@@ -90,8 +90,7 @@ class Stack:
 
     def volume(self) -> Volume:
         """Every slice. One that is missing is the mean of its nearest neighbours."""
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(self.slice, self.present))
+        in_threads(self.slice, [index for index in self.present if index not in self._slices])
         present = np.array(self.present)
         if not present.size:
             raise InputError("every image of the series is damaged or truncated")

@@ -32,7 +32,7 @@ LEVEL = "canal-L4-L5"
 
 def load_demo():
     slicer.util.selectModule("SampleData")
-    slicer.util.findChild(slicer.util.getModuleGui("SampleData"), "SpineMRIDemoPushButton").click()
+    slicer.util.findChild(slicer.util.mainWindow(), "SpineMRIDemoPushButton").click()
     settle()
 
 
@@ -57,6 +57,8 @@ def scenario_findings_prompts_and_numbering(folder):
     click(ui.upButton)
     assert cells(ui.findingTable)["L3-L4"][2].endswith("✓")
     assert list(cells(ui.discTable))[-1] == "L4-L5"
+    for part in ("spine", "discs"):
+        assert all(map(case.node(part).GetDisplayNode().GetSegmentVisibility, case.result.segmentations[part].segments))
     canal = panel_of("SpineCanalMeasure")
     apply(canal)
     assert [name for name in case.result.segmentations if "canal" in name] == [
@@ -129,9 +131,8 @@ def scenario_correcting_the_canal_with_the_mouse(folder):
     assert number(cells(table)["L4-L5"][4]) > number(first["L4-L5"][4]) + 1
     click(panel.common.resetButton)
     assert cells(table) == first
-    panel.editor.widget.undo()
-    settle()
-    assert cells(table) == first
+    assert not slicer.util.findChild(panel.editor.widget, "UndoButton").enabled
+    assert all(map(case.node(LEVEL).GetDisplayNode().GetSegmentVisibility, case.result.segmentations[LEVEL].segments))
 
 
 def scenario_mishaps_leave_slicer_usable(folder):
@@ -187,7 +188,9 @@ def scenario_naming_a_slice_norms_export_and_report(folder):
 
     expand(panel.common.filesSection)
     (folder / "out").mkdir()
-    qt.QDesktopServices.setUrlHandler("file", ui.normsLabel, "clear")  # No browser.
+    (folder / "xdg-open").write_text("#!/bin/sh\n")  # In place of a browser.
+    (folder / "xdg-open").chmod(0o755)
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
     with choosing(folder / "out", folder / "report.html"):
         click(panel.common.exportButton)
         click(panel.common.reportButton)

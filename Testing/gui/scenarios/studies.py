@@ -58,8 +58,8 @@ def work_through(name, folder):
     panel.ui.tabs.setCurrentWidget(panel.ui.discsTab)
     click_row(panel.ui.discTable, "L3-L4")
     before, disc = cells(panel.ui.discTable), centre_of(case, "spine", "L3-L4")
-    brush(panel, "Paint", "L3-L4", "Yellow", disc + (0, -6, 5), disc + (0, 6, 5), 6)
-    assert number(cells(panel.ui.discTable)["L3-L4"][1]) > number(before["L3-L4"][1]) + 1
+    brush(panel, "Paint", "L3-L4", "Yellow", disc + (0, -6, 6), disc + (0, 6, 6), 6)
+    assert sum(map(number, cells(panel.ui.discTable)["L3-L4"][:3])) > sum(map(number, before["L3-L4"][:3])) + 1
     assert cells(panel.ui.discTable)["L5-S1"] == before["L5-S1"]
 
     panel = panel_of("SpineCanalMeasure")
