@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -65,6 +66,9 @@ class Worker:
     def close(self) -> None:
         process, self._process = self._process, None
         if process and process.stdin:
+            if os.name == "posix" and process.poll() is None:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)  # In Slicer it is a launcher, and Python is its child.
             process.kill()
             with suppress(OSError):
                 process.stdin.close()

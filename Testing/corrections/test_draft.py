@@ -12,7 +12,7 @@ from spinemri.canal.levels import UNCERTAIN_SAC, UNKNOWN_LEVEL
 from spinemri.canal.norms import Norms
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.folders import OtherImagesError, read_draft, write_draft
-from spinemri.corrections.names import LADDER_LABELS
+from spinemri.corrections.names import LADDER_LABELS, renamed_part, shifting
 from spinemri.demo import demo_files
 from spinemri.demo.cord_phantom import cord_phantom
 from spinemri.errors import InputError
@@ -309,3 +309,30 @@ def test_a_damaged_folder_is_refused_by_name(draft, tmp_path, name):
     (tmp_path / "out" / name).write_text("{}")
     with pytest.raises(InputError, match="damaged"):
         read_draft(tmp_path / "out", read_study(demo_files()))
+
+
+def test_reset_restores_a_cascade_that_disagreed(demo_result):
+    result = copy.deepcopy(demo_result)
+    result.segmentations["discs"] = renamed_part("discs", result.segmentations["discs"], shifting(-1))
+    draft = draft_of(result)
+    draft.renumber(-1)
+    assert list(draft.result.segmentations["discs"].segments) == ["T12-L1", "L3-L4", "L4-L5"]
+    draft.reset("spine")
+    assert list(draft.result.segmentations["discs"].segments) == ["T12-L1", "L3-L4", "L4-L5"]
+
+
+def test_cord_levels_and_z_scores_come_from_the_spine_as_it_stands(demo_result, cord_result):
+    draft, cord = draft_of(demo_result), Draft()
+    cord.take(copy.deepcopy(cord_result), Parts.CORD)
+    shift = np.eye(4)
+    shift[:3, 3] = draft.view.discs()[0].back - cord.result.segmentations["cord"].image.grid.centre - (0, 0, 20)
+    cord.move("cord", shift)
+    draft.take(cord.result, Parts.CORD)
+    first = row_at(draft.result, "T12", "cord")
+    draft.renumber(-1)
+    renamed = row_at(draft.result, "T11", "cord")
+    assert renamed["level_cord_area_mm2"] == first["level_cord_area_mm2"]
+    assert renamed["level_cord_area_z"] == pytest.approx((first["level_cord_area_mm2"] - 48.8) / 8.6)
+    draft.take(copy.deepcopy(draft.result), Parts.CORD)
+    draft.reset("spine")
+    assert row_at(draft.result, "T12", "cord") == first

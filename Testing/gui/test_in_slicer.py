@@ -25,7 +25,7 @@ def test_scenario(scenario, tmp_path):
     # SPINEMRI_MODULES is for a built extension, and for others such as SlicerElastix.
     others = list(filter(None, os.environ.get("SPINEMRI_MODULES", "").split(os.pathsep)))
     built = any(Path(folder, "KSegCord.py").exists() for folder in others)
-    command = [slicer, "--no-splash", "--disable-settings", "--ignore-slicerrc", "--python-script", HERE / "runner.py"]
+    command = [slicer, "--disable-settings", "--ignore-slicerrc", "--python-script", HERE / "runner.py"]
     command += ["--additional-module-paths", *others, *([] if built else MODULES)]
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "QT_"))}
     environment |= {"SCENARIO": scenario, "SCENARIO_FOLDER": str(tmp_path)}

@@ -271,3 +271,29 @@ def test_stepping_through_a_batch_saves_corrections_into_the_cohort(application,
     api.batch(root, output, dicom=False)
     assert read_table(output / "cohort.csv") == after
     assert review.open([study.source for study in review.studies].index("a")).result.segmentations[LEVEL].corrected
+
+
+def test_a_correction_outlasts_its_deleted_node_in_a_saved_scene(application, case, tmp_path):
+    erase_half(case, LEVEL, "Thecal sac")
+    application.scene.RemoveNode(case.node(LEVEL))
+    [again] = application.reopened(tmp_path).workspace.cases
+    assert row_at(again.result, "L4-L5")["sac_area_mm2"] == row_at(case.result, "L4-L5")["sac_area_mm2"] < 100
+
+
+def test_two_studies_never_share_a_node_name_and_so_a_file(application, case, sagittal, axials):
+    application.load(sagittal, *axials)
+    other = application.start().wait()
+    other.renumber(-1)
+    names = [
+        node.GetName() for one in (case, other) for node in one.nodes().values() if node.IsA("vtkMRMLSegmentationNode")
+    ]
+    assert len(set(names)) == len(names) == 10
+
+
+def test_opening_a_folder_spares_a_users_own_segment(application, case, demo_result, demo_folder):
+    (node := case.node("spine")).GetSegmentation().AddEmptySegment("own", "cyst")
+    opened = application.workspace.open_folder(demo_folder, case.volumes)
+    assert (application.workspace.cases, node.GetScene()) == ([opened], application.scene)
+    opened.renumber(1)
+    with pytest.raises(InputError, match="has corrections"):
+        application.workspace.open_folder(demo_folder, opened.volumes)

@@ -100,3 +100,12 @@ def test_studies_are_told_apart(application, sagittal, axials, tmp_path):
 def test_no_volume_is_refused():
     with pytest.raises(InputError, match="no volume is loaded"):
         SceneStudy.of([])
+
+
+def test_files_from_two_folders_stay_two_studies_in_a_saved_scene(application, sagittal, axials, tmp_path):
+    for place, node in enumerate(application.load(sagittal, axials[0], sagittal, axials[0])):
+        node.SetName(str(place))
+        node.AddDefaultStorageNode(str(tmp_path / "ab"[place // 2] / f"{place}.nrrd"))
+    for workspace in (application.workspace, None):
+        studies = (workspace or application.reopened(tmp_path).workspace).studies()
+        assert [[node.GetName() for node in volumes] for volumes in studies] == [["0", "1"], ["2", "3"]]

@@ -131,14 +131,16 @@ class Draft:
         """By whole vertebrae: by 1, L4 becomes L5. The cascade's discs follow only if it agreed with the numbering."""
         if not self.automatic.segmentations.keys() & {"spine", "discs"}:
             raise InputError("there are no levels to renumber")
-        rename, parts = shifting(shift), set(SPINE_PARTS) - (set() if self._cascade_agrees() else {"discs"})
-        automatic = renamed(self.automatic, rename, parts)
-        labels = {
-            name: relabelled(self.edits.labels[name], rename)
-            for name in self.edits.labels.keys() & parts - {"findings"}
-        }
+        self._shift(shift, shift if self._cascade_agrees() else 0)
+
+    def _shift(self, shift: int, cascade_shift: int) -> None:
+        rename = shifting(shift)
+        segments = {"spine": rename, "findings": rename, "discs": shifting(cascade_shift)}
+        automatic, edited = renamed(self.automatic, rename, segments), self.edits.labels
+        labels = {name: relabelled(edited[name], segments[name]) for name in edited.keys() & {"spine", "discs"}}
         self.notes = [replace(notes, review=list(map(rename, notes.review))) for notes in self.notes]
         self.automatic, self.edits.shift = automatic, self.edits.shift + shift
+        self.edits.cascade_shift += cascade_shift
         self.edits.labels |= labels
         self.edits.rename(rename)
         self.__post_init__()
@@ -156,7 +158,7 @@ class Draft:
         rows = {row["level"]: row for row in table.rows}
         row = renamed_row(rows.pop(old), lambda _: new)
         rows[new] = with_reasons(row, *(reason for reason in reasons_of(row) if reason != UNKNOWN_LEVEL))
-        self.automatic = renamed(self.automatic, lambda name: names.get(name, name), set())
+        self.automatic = renamed(self.automatic, lambda name: names.get(name, name), {})
         self.automatic.tables["canal"] = Table(table.columns, [rows[name] for name in sorted(rows, key=head_to_foot)])
         self.edits.rename(lambda name: names.get(name, name))
         self.edits.chosen.add(CANAL_PREFIX + new)
@@ -165,8 +167,7 @@ class Draft:
     def reset(self, part: str, keep_centreline: bool = False) -> None:
         """Back to the automatic values. For the spine, that includes the numbering and the decisions."""
         if part in SPINE_PARTS:
-            if self.edits.shift:
-                self.renumber(-self.edits.shift)
+            self._shift(-self.edits.shift, -self.edits.cascade_shift)
             self.edits.decisions, self.edits.numbering_checked = {}, False
         if part == "cord" and not keep_centreline:
             self.edits.centreline = None

@@ -17,6 +17,7 @@ class Edits:
     decisions: dict[str, str] = field(default_factory=dict)  # By "LEVEL FINDING".
     chosen: set[str] = field(default_factory=set)  # Axial levels whose slice or name the reader chose.
     shift: int = 0  # Of the numbering, in vertebrae toward the feet.
+    cascade_shift: int = 0
     numbering_checked: bool = False
     centreline: np.ndarray | None = None
 
@@ -26,7 +27,13 @@ class Edits:
     def touch(self, part: str) -> bool:
         """Whether a new run would destroy a correction if it replaced this part."""
         if part in SPINE_PARTS:
-            return bool(self.labels.keys() & SPINE_PARTS or self.decisions or self.shift or self.numbering_checked)
+            return bool(
+                self.labels.keys() & SPINE_PARTS
+                or self.decisions
+                or self.shift
+                or self.cascade_shift
+                or self.numbering_checked
+            )
         return part in self.labels or part in self.points or part in self.chosen
 
     def resettable(self, part: str) -> bool:

@@ -25,7 +25,11 @@ class OtherImagesError(InputError):
 
 
 def write_draft(draft: Draft, folder: Path, overwrite: bool, extras: Extras, files: Study | None = None) -> None:
-    record = as_json({"automatic": automatic_state(draft), "edits": edits_state(draft.edits)}) if draft.edits else ""
+    record = (
+        as_json({"automatic": automatic_state(draft), "edits": edits_state(draft.edits, ("spine", "discs", "cord"))})
+        if draft.edits
+        else ""
+    )
     write_folder(finished(draft, files), folder, overwrite, replace(extras, corrections=record))
 
 

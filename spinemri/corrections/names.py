@@ -61,8 +61,8 @@ def renamed_part(name: str, part: Segmentation, rename: Rename) -> Segmentation:
     return replace(part, labels=Volume(relabelled(part.labels.voxels, rename), part.labels.grid), segments=segments)
 
 
-def renamed(result: Result, rename: Rename, relabel: set[str]) -> Result:
-    """Its parts and rows, and the segments of the parts in `relabel`."""
+def renamed(result: Result, rename: Rename, segments: Mapping[str, Rename]) -> Result:
+    """Its parts and rows, and the `segments` of some parts, each by its own rule."""
 
     def renamed_table(table: Table) -> Table:
         return Table(table.columns, [renamed_row(row, rename) for row in table.rows])
@@ -70,7 +70,7 @@ def renamed(result: Result, rename: Rename, relabel: set[str]) -> Result:
     return replace(
         result,
         segmentations={
-            rename(name): renamed_part(name, part, rename) if name in relabel else part
+            rename(name): renamed_part(name, part, segments[name]) if name in segments else part
             for name, part in result.segmentations.items()
         },
         landmarks={rename(name): points for name, points in result.landmarks.items()},

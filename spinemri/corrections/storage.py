@@ -3,6 +3,7 @@
 import json
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Container
 from dataclasses import asdict
 from typing import Any
 
@@ -28,7 +29,7 @@ def automatic_state(draft: Draft) -> dict[str, Any]:
             "view": asdict(part.image.grid),
             "image_mean": part.image_mean,
             "segments": part.segments,
-            "labels": b64encode(zlib.compress(part.labels.voxels.tobytes(), 1)).decode(),
+            "labels": _packed(part.labels.voxels),
         }
         for name, part in result.segmentations.items()
     }
@@ -43,9 +44,10 @@ def automatic_state(draft: Draft) -> dict[str, Any]:
     }
 
 
-def edits_state(edits: Edits) -> dict[str, Any]:
-    """Without the edited outlines, which the segmentations themselves hold."""
-    return {key: value for key, value in vars(edits).items() if key != "labels"} | {"chosen": sorted(edits.chosen)}
+def edits_state(edits: Edits, held_elsewhere: Container[str]) -> dict[str, Any]:
+    """Without the edited outlines of the parts that a segmentation holds."""
+    labels = {name: _packed(voxels) for name, voxels in edits.labels.items() if name not in held_elsewhere}
+    return vars(edits) | {"labels": labels, "chosen": sorted(edits.chosen)}
 
 
 def as_json(state: dict[str, Any]) -> str:
@@ -63,6 +65,9 @@ def restored(automatic: dict[str, Any], edits: dict[str, Any]) -> Draft:
             provenance=automatic["provenance"],
         )
         arrays = {
+            "labels": {
+                name: _unpacked(text, result.segmentations[name].labels.grid) for name, text in edits["labels"].items()
+            },
             "points": {name: _points(points) for name, points in edits["points"].items()},
             "chosen": set(edits["chosen"]),
             "centreline": _array(edits["centreline"]),
@@ -81,10 +86,18 @@ def _points(points: dict[str, Any]) -> dict[str, Any]:
 
 def _segmentation(stored: dict[str, Any]) -> Segmentation:
     grid, view = (Grid(tuple(stored[key]["shape"]), _array(stored[key]["affine"])) for key in ("grid", "view"))
+    labels = Volume(_unpacked(stored["labels"], grid), grid)
+    return Segmentation(labels, stored["segments"], Volume.blank(view), image_mean=stored["image_mean"])
+
+
+def _packed(voxels: np.ndarray) -> str:
+    return b64encode(zlib.compress(voxels.tobytes(), 1)).decode()
+
+
+def _unpacked(text: str, grid: Grid) -> np.ndarray:
     check_size(grid.shape, "a segmentation")
     try:
-        voxels = zlib.decompressobj().decompress(b64decode(stored["labels"]), int(np.prod(grid.shape)))
+        voxels = zlib.decompressobj().decompress(b64decode(text), int(np.prod(grid.shape)))
     except zlib.error as error:
         raise ValueError from error
-    labels = Volume(np.frombuffer(voxels, np.uint8).reshape(grid.shape), grid)
-    return Segmentation(labels, stored["segments"], Volume.blank(view), image_mean=stored["image_mean"])
+    return np.frombuffer(voxels, np.uint8).reshape(grid.shape)

@@ -117,7 +117,8 @@ class View:
         return self._once(name, "rows", lambda: remeasure.disc_rows(rows, part, self._bright_csf, name == "spine"))
 
     def _cord(self, rows: list[Row]) -> list[Row]:
-        if not (self.edits.labels.keys() & {"cord", "spine"} or self.edits.shift):
+        """The stored levels and z-scores may be those of a spine that has since been corrected or reset."""
+        if "cord" not in self.edits.labels and "spine" not in self.automatic.segmentations:
             return rows
         return self._once(
             "cord", "rows", lambda: remeasure.cord_table(rows, *self._before_and_after("cord"), self.discs())
@@ -130,8 +131,9 @@ class View:
     def _canal_row(self, first: Row, disc: DiscPlane | None) -> Row:
         name, row = f"{CANAL_PREFIX}{first['level']}", first
         if name not in self.automatic.segmentations:
-            if first.get("measured_on") == "sagittal slice" and "spine" in self.edits.labels:
-                depth = sagittal_sac_ap(self.outlines("spine").on_image(), disc) if disc else None
+            if first.get("measured_on") == "sagittal slice" and "spine" in self.automatic.segmentations:
+                spine = self.outlines("spine")
+                depth = self._once("spine", name, lambda: sagittal_sac_ap(spine.on_image(), disc) if disc else None)
                 return remeasure.marked(first | {"sac_ap_mm": depth}, first, CANAL_COLUMNS)
             return first
         if name in self.edits.labels or name in self.edits.points:

@@ -1,6 +1,7 @@
 """The T2-to-T1 transform from SlicerElastix, in place of the built-in registration."""
 
 from pathlib import Path
+from subprocess import CalledProcessError
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from spinemri.errors import InputError
-from spinemri.geometry import Plane
+from spinemri.geometry import Grid, Plane, Volume
 from spinemri.scene.studies import SceneStudy
 from spinemri.scene.volumes import add_volume, fitted_affine
 from spinemri.study.series import Contrast, Stack
@@ -16,10 +17,7 @@ from spinemri.study.series import Contrast, Stack
 # Its own rigid preset centres the images on each other, which discards the scanner's alignment.
 PARAMETERS = Path(__file__).with_name("elastix-rigid.txt")
 SAME_SLAB_MM = 10.0
-
-
-class CancelledError(InputError):
-    pass
+MIN_SLICES = 4
 
 
 class Registration:
@@ -56,21 +54,28 @@ class Registration:
     def _register(self, fixed: Stack, moving: Stack) -> np.ndarray:
         """On copies in world coordinates, since it ignores parent transforms."""
         scene = slicer.mrmlScene
-        nodes = [add_volume(scene, stack.volume(), "SpineMRI registration") for stack in (fixed, moving)]
+        nodes = [
+            add_volume(scene, _with_enough_slices(stack.volume()), "SpineMRI registration") for stack in (fixed, moving)
+        ]
         nodes.append(transform := scene.AddNewNodeByClass("vtkMRMLTransformNode"))
         for node in nodes:
             node.SetHideFromEditors(True)
         try:
-            self._logic.registerVolumes(
-                *nodes[:2],
-                [str(PARAMETERS)],
-                outputTransformNode=transform,
-                forceDisplacementFieldOutputTransform=False,
-            )
+            # As a displacement field, since only newer versions of elastix can write the matrix.
+            self._logic.registerVolumes(*nodes[:2], [str(PARAMETERS)], outputTransformNode=transform)
             if self._cancelled:
-                raise CancelledError(_("Cancelled"))
+                raise InputError(_("cancelled"))
             return fitted_affine(transform.GetTransformFromParent(), fixed.grid)
+        except CalledProcessError as error:
+            raise InputError(_("Elastix could not register the T2 to the T1")) from error
         finally:
             for node in nodes:
                 if node.GetScene():
                     scene.RemoveNode(node)
+
+
+def _with_enough_slices(volume: Volume) -> Volume:
+    """The same slab, with each slice split as often as elastix needs."""
+    parts, grid = -(-MIN_SLICES // len(volume.voxels)), volume.grid
+    voxels, first = volume.voxels.repeat(parts, axis=0), grid.to_patient((0.5 / parts - 0.5, 0, 0))
+    return Volume(voxels, Grid.from_steps(voxels.shape, grid.steps / (parts, 1, 1), first))

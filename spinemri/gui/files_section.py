@@ -1,5 +1,6 @@
 """The report, export, result folders, and stepping through a batch."""
 
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ from slicer.i18n import tr as _
 
 from spinemri.cohort.batch import SETTINGS
 from spinemri.corrections.folders import OtherImagesError
+from spinemri.errors import InputError
 from spinemri.results.dictation import dictation_text
-from spinemri.results.folder import DESKTOP_LITTER, REPORT, SUMMARY
+from spinemri.results.folder import REPORT, SUMMARY, is_empty, is_result_of
 
 if TYPE_CHECKING:
     from spinemri.gui.panel import Panel
@@ -33,7 +35,7 @@ class FilesSection:
     def refresh(self) -> None:
         ui, review = self._ui, self._logic.workspace.review
         for button in (ui.reportButton, ui.copyButton, ui.exportButton):
-            button.enabled = self._panel.case is not None
+            button.enabled = bool(self._panel.case and self._panel.case.result.segmentations)
         ui.batchBar.visible = review is not None
         if review:
             ui.batchLabel.text = _("Study {number} of {all}").format(number=review.index + 1, all=len(review.studies))
@@ -54,15 +56,14 @@ class FilesSection:
     def _export(self) -> None:
         if not (folder := _ask_folder(_("Export the result into"))):
             return
-        if not (folder / SUMMARY).exists() and {path.name for path in folder.iterdir()} - DESKTOP_LITTER:
-            folder /= NEW_FOLDER
-        if (folder / SUMMARY).exists() and not slicer.util.confirmOkCancelDisplay(
-            _("Replace the result in that folder?")
-        ):
+        case = self._panel.need_case()
+        if (folder / SUMMARY).exists() and not is_result_of(folder, case.result):
+            raise InputError(_("that folder holds the result of another study: choose another"))
+        places = chain([folder], (folder / f"{NEW_FOLDER}{f'-{number}' * (number > 1)}" for number in count(1)))
+        folder = next(place for place in places if is_empty(place) or is_result_of(place, case.result))
+        if not (is_empty(folder) or slicer.util.confirmOkCancelDisplay(_("Replace this study's earlier export?"))):
             return
-        self._logic.export(
-            self._panel.need_case(), folder, True, self._ui.identifyBox.checked, self._ui.dicomBox.checked
-        )
+        self._logic.export(case, folder, True, self._ui.identifyBox.checked, self._ui.dicomBox.checked)
         self._panel.say(_("Exported to {folder}.").format(folder=folder))
 
     def _open(self) -> None:
@@ -70,7 +71,6 @@ class FilesSection:
             return
         if (folder / SETTINGS).exists():
             if root := _ask_folder(_("Choose the folder of studies that the batch was run on")):
-                self._save()
                 self._logic.review(folder, root)
                 self._step(1)
             return

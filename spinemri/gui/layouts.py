@@ -29,7 +29,8 @@ def register_layouts() -> None:
         items = f'<item splitSize="{share}0">{first}</item><item splitSize="{100 - share}0">{second}</item>'
         return f'<layout type="{direction}" split="true">{items}</layout>'
 
-    if node := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode"):
+    node = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+    if node and not node.IsLayoutDescription(Layout.SPINE):
         node.AddLayoutDescription(Layout.SPINE, split("horizontal", _YELLOW, 50, split("vertical", _RED, 50, _3D)))
         node.AddLayoutDescription(Layout.CANAL, split("horizontal", _YELLOW, 33, _RED))
         node.AddLayoutDescription(Layout.CORD, split("horizontal", _YELLOW, 45, split("vertical", _RED, 50, _PLOT)))

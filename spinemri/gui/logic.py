@@ -159,6 +159,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
         studies = Path(root) if isinstance(root, str | os.PathLike) else list(map(Path, root))
         with _progress_dialog(_("Looking for studies")) as progress:
             batch = BatchFolder(Path(output), studies, progress)
+        self.workspace.close_review()
         self.workspace.review = CohortReview(self.workspace, batch, self._application.norms())
         return self.workspace.review
 

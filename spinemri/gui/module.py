@@ -30,14 +30,19 @@ def describe(module: Any, title: str, help_text: str) -> None:
         "For research only; not a medical device. The models were trained on public data, whose authors and terms are "
         "in the extension's NOTICE. The sagittal and disc models are for non-commercial research only."
     )
-    # Not at once, since Sample Data may load later; and not on startupCompleted, which a dropped folder misses.
-    qt.QTimer.singleShot(0, _register)
+    _watch_application()
 
 
 @cache
+def _watch_application() -> None:
+    slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, _reopen))
+    slicer.app.connect("startupCompleted()", _register)
+    if slicer.util.mainWindow():  # The folder was dropped on a running Slicer.
+        qt.QTimer.singleShot(0, _register)
+
+
 def _register() -> None:
     register_layouts()
-    slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndImportEvent, lambda *_: qt.QTimer.singleShot(0, _reopen))
     _reopen()
     if hasattr(slicer.modules, "sampledata"):
         import_module("SampleData").SampleDataLogic.registerCustomSampleDataSource(

@@ -40,11 +40,14 @@ def ensure(requirements: Iterable[str] = REQUIRED) -> None:
     question = _("SpineMRI needs these Python packages. Download and install them into Slicer?")
     if not slicer.util.confirmOkCancelDisplay("\n".join([question, "", *wanted]), "SpineMRI"):
         raise InputError(_("SpineMRI cannot run until its packages are installed"))
+    upgrading = any(version_of(Requirement(text).name) for text in wanted)
     with tempfile.TemporaryDirectory() as folder:
         pins = (f"{name}=={version}\n" for name in NEVER_CHANGED if (version := version_of(name)))
         (constraints := Path(folder, "constraints.txt")).write_text("".join(pins), encoding="utf-8")
         slicer.util.pip_install([*wanted, "--only-binary=:all:", "--constraint", str(constraints)])
     importlib.invalidate_caches()
+    if upgrading and slicer.util.confirmOkCancelDisplay(_("Slicer may have loaded the older version. Restart it now?")):
+        slicer.util.restart()
 
 
 def ensure_gpu() -> None:

@@ -1,5 +1,6 @@
 """What the three panels have in common. Each puts its own .ui in the middle of this one."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,8 @@ class Panel:
         self.widget, own = (slicer.util.loadUI(str(path)) for path in (Path(__file__).with_name("Panel.ui"), ui_path))
         self.common, self.ui = (slicer.util.childWidgetVariables(widget) for widget in (self.widget, own))
         self.common.content.layout().addWidget(own)
+        for widget in (self.common.content, self.ui.results):  # Or an open editor squeezes their wrapped text.
+            widget.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Minimum)
         self.widget.minimumWidth = WIDTH_IN_LETTERS * self.widget.fontMetrics().averageCharWidth()
         self.editor = Editor(self.common.editorSection, type(self).__name__)
         self.studies = StudySection(self.common, logic, self.show_study)
@@ -48,6 +51,7 @@ class Panel:
         self.on_click(self.common.applyButton, self.apply)
         self.on_click(self.common.resetButton, self._reset)
         self.on_click(self.common.gpuButton, self._set_up_gpu)
+        self.common.gpuButton.enabled = sys.platform != "darwin"  # No CUDA, and torch would downgrade numpy.
         self.bind_setting(self.common.modelsPath, application.MODELS)
         self._scene_timer = qt.QTimer()
         self._scene_timer.setSingleShot(True)

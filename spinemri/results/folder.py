@@ -2,9 +2,10 @@
 
 import csv
 import json
-import tempfile
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 from spinemri.errors import InputError, writing
 from spinemri.results.picture import draw_pictures, encoded, overview, thumbnail
@@ -31,6 +32,19 @@ class Extras:
     corrections: str = ""  # The text of CORRECTIONS.
 
 
+def is_empty(folder: Path) -> bool:
+    return not {path.name for path in folder.glob("*")} - DESKTOP_LITTER
+
+
+def is_result_of(folder: Path, result: Result) -> bool:
+    """Whether the folder holds a result from the same images."""
+    try:
+        means = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))["images"].values()
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+    return any(part.image_mean in means for part in result.segmentations.values())
+
+
 def check_destination(folder: Path, overwrite: bool) -> None:
     """Only an earlier result is ever replaced, and only when asked."""
     if folder.exists() and not folder.is_dir():
@@ -50,18 +64,19 @@ def write_folder(result: Result, folder: Path, overwrite: bool = False, extras: 
     folder = folder.resolve()
     check_destination(folder, overwrite)
     with writing("the result"):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
+        # Not by tempfile: on Windows, what is made in its folders stays closed to other users.
+        scratch = folder.parent / f"{SCRATCH_PREFIX}{uuid4().hex[:12]}"
+        new, old = scratch / "new", scratch / "old"
+        try:
+            new.mkdir(parents=True)
             _write_files(result, new, extras or Extras())
-            try:
-                if folder.exists():
-                    folder.rename(old)
-                new.rename(folder)
-            finally:
-                if old.exists() and not folder.exists():
-                    old.rename(folder)
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _write_files(result: Result, folder: Path, extras: Extras) -> None:

@@ -16,7 +16,7 @@ from spinemri.corrections.folders import find_images
 from spinemri.corrections.names import CANAL_PREFIX, Rename, label_values, shifting
 from spinemri.corrections.storage import as_json, automatic_state, edits_state, restored
 from spinemri.errors import InputError
-from spinemri.geometry import transformed
+from spinemri.geometry import Grid, Volume, transformed
 from spinemri.results.reading import reading
 from spinemri.results.result import Result
 from spinemri.scene.coordinates import placement
@@ -150,7 +150,12 @@ class Case:
         if not self._writing and (key := self._key(node)):
             self.read_edits()
             del self._mirror.nodes[key]
-            self._changed()
+            self._refresh("")
+
+    def discard_nodes(self) -> None:
+        with self._quiet():
+            for key in reversed(self.nodes()):
+                self._mirror.discard(key)
 
     def close(self) -> None:
         for node, tag in self._observers:
@@ -185,6 +190,14 @@ class Case:
             return False
         was, now = self.draft.automatic.segmentations[name].labels.grid, world_grid(node)
         if was.shape != now.shape or np.allclose(was.corners, now.corners, rtol=0, atol=SAME_POINT_MM):
+            return False
+        part = self.draft.view.outlines(name)
+
+        def differences(grid: Grid) -> int:
+            voxels = read_labels(node, Volume(part.labels.voxels, grid), label_values(name, part))
+            return int(np.count_nonzero(voxels != part.labels.voxels))
+
+        if differences(was) < differences(now):  # Not moved, but resampled onto another volume of the same shape.
             return False
         self.draft.move(name, now.affine @ np.linalg.inv(was.affine))
         self.record.SetText(as_json(automatic_state(self.draft)))
@@ -232,7 +245,8 @@ class Case:
         self._result = self.draft.result
         with self._quiet():
             self._mirror.refresh(self.draft, self._result, points_of)
-        self.record.SetAttribute(EDITS_ATTRIBUTE, as_json(edits_state(self.draft.edits)))
+        shown = [part for part, role in self._mirror.nodes if role == Role.SEGMENTS]
+        self.record.SetAttribute(EDITS_ATTRIBUTE, as_json(edits_state(self.draft.edits, shown)))
         self.record.SetAttribute(PATIENT_ATTRIBUTE, json.dumps(asdict(self.draft.patient)))
         self.revision += 1
         self._changed()

@@ -14,11 +14,19 @@ from spinemri.scene import derived
 from spinemri.scene.coordinates import linear_parent
 from spinemri.scene.markups import SAME_POINT_MM, Labelled, write_points
 from spinemri.scene.nodes import PART_ATTRIBUTE, ROLE_ATTRIBUTE, Role, add_node, node_name, remove_node
-from spinemri.scene.segments import copy_own_segments, own_segments, read_labels, world_grid, write_segments
+from spinemri.scene.segments import (
+    copy_own_segments,
+    has_geometry,
+    own_segments,
+    read_labels,
+    world_grid,
+    write_segments,
+)
 from spinemri.scene.styles import LINES, style
 from spinemri.scene.tables import write_table
 
 SHOWN = "shown"  # The record's reference to each node.
+SUFFIX_ATTRIBUTE = "SpineMRI.Suffix"  # Slicer names files after nodes, so two studies' nodes must differ in name.
 SOURCE = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
 _PLOTTED = {Role.AREA: "cord_area_mm2", Role.NORMAL_LOW: "low_mm2", Role.NORMAL_HIGH: "high_mm2"}
 
@@ -37,6 +45,8 @@ class Mirror:
         self._tables: dict[Key, Table] = {}
         self._named_on: np.ndarray | None = None
         for node in referenced(record, SHOWN):
+            if node.IsA("vtkMRMLSegmentationNode") and not has_geometry(node):
+                continue  # Its file was missing, which is not the same as every outline erased.
             self.nodes[key := (node.GetAttribute(PART_ATTRIBUTE), Role[node.GetAttribute(ROLE_ATTRIBUTE)])] = node
             watch(key, node)
 
@@ -49,7 +59,7 @@ class Mirror:
         for (part, role), node in self.nodes.items():
             if node.GetAttribute(PART_ATTRIBUTE) != part:
                 node.SetAttribute(PART_ATTRIBUTE, part)
-                node.SetName(node_name(part, role))
+                node.SetName(self._name(part, role))
 
     def rebuild(self, draft: Draft, sources: Mapping[str, slicer.vtkMRMLScalarVolumeNode]) -> None:
         """After a run, a reset or a renaming: adds, replaces and removes nodes until they show the Draft."""
@@ -62,7 +72,7 @@ class Mirror:
         for key in sorted(wanted - self.nodes.keys()):
             self._add(key, self.source(key[0]))
         for key in self.nodes.keys() - wanted:
-            self._discard(key, self.nodes.pop(key))
+            self.discard(key)
         self._tables, self._named_on = {}, None
         self.refresh(draft, result)
         if "cord" in result.tables:
@@ -87,6 +97,17 @@ class Mirror:
         key = ("cord", Role.CENTRELINE)
         return self.nodes.get(key) or self._add(key, None)
 
+    def discard(self, key: Key) -> None:
+        """A node with segments of the user's own is handed over to them."""
+        node = self.nodes.pop(key)
+        if key[1] == Role.SEGMENTS and own_segments(node, {}):
+            references = range(self._record.GetNumberOfNodeReferences(SHOWN))
+            place = next(place for place in references if self._record.GetNthNodeReference(SHOWN, place) is node)
+            self._record.RemoveNthNodeReferenceID(SHOWN, place)
+            node.SetName(self._scene.GenerateUniqueName(f"{node.GetName()} earlier"))
+        else:
+            remove_node(node)
+
     def _show_segments(self, name: str, part: Segmentation, source: slicer.vtkMRMLScalarVolumeNode | None) -> None:
         """A changed part gets a new node, so that no editor's Undo can bring the old outlines back."""
         key, values = (name, Role.SEGMENTS), label_values(name, part)
@@ -103,8 +124,11 @@ class Mirror:
                 remove_node(old)
         node.SetNodeReferenceID(SOURCE, source and source.GetID())
 
+    def _name(self, part: str, role: Role) -> str:
+        return node_name(part, role) + (self._record.GetAttribute(SUFFIX_ATTRIBUTE) or "")
+
     def _add(self, key: Key, source: slicer.vtkMRMLScalarVolumeNode | None) -> slicer.vtkMRMLNode:
-        self.nodes[key] = node = add_node(self._scene, *key)
+        self.nodes[key] = node = add_node(self._scene, *key, self._name(*key))
         style(node, key[1])
         if (parent := linear_parent(source)) and node.IsA("vtkMRMLTransformableNode"):
             node.SetAndObserveTransformNodeID(parent.GetID())
@@ -114,14 +138,6 @@ class Mirror:
             hierarchy.CreateItem(hierarchy.GetItemParent(hierarchy.GetItemByDataNode(self._record)), node)
         self._watch(key, node)
         return node
-
-    def _discard(self, key: Key, node: slicer.vtkMRMLNode) -> None:
-        """A node with segments of the user's own is handed over to them."""
-        if key[1] == Role.SEGMENTS and own_segments(node, {}):
-            self._record.RemoveNthNodeReferenceID(SHOWN, referenced(self._record, SHOWN).index(node))
-            node.SetName(f"{node.GetName()} (earlier run)")
-        else:
-            remove_node(node)
 
     def _points(self, draft: Draft, result: Result, only: str | None = None) -> dict[Key, Sequence[Labelled]]:
         points: dict[Key, Sequence[Labelled]] = {}

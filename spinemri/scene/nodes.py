@@ -63,8 +63,10 @@ def add_result(result: Result, scene: slicer.vtkMRMLScene) -> ResultNodes:
     return nodes
 
 
-def add_node(scene: slicer.vtkMRMLScene, part: str, role: Role) -> slicer.vtkMRMLNode:
-    node = scene.AddNewNodeByClass(f"vtkMRML{_CLASSES[role]}Node", node_name(part, role))
+def add_node(scene: slicer.vtkMRMLScene, part: str, role: Role, name: str = "") -> slicer.vtkMRMLNode:
+    node = scene.AddNewNodeByClass(
+        f"vtkMRML{_CLASSES[role]}Node", name or scene.GenerateUniqueName(node_name(part, role))
+    )
     node.SetAttribute(PART_ATTRIBUTE, part)
     node.SetAttribute(ROLE_ATTRIBUTE, role.name)
     if node.IsA("vtkMRMLDisplayableNode"):

@@ -62,7 +62,7 @@ class Run:
             self.finished = True
             return
         with writing("a temporary file"):
-            self._scratch = tempfile.TemporaryDirectory(prefix="spinemri-")
+            self._scratch = tempfile.TemporaryDirectory(prefix="spinemri-", ignore_cleanup_errors=True)
             self._exchange = Path(self._scratch.name, "exchange")
             self._exchange.write_bytes(pickle.dumps((images.study, self.parts, guidance), pickle.HIGHEST_PROTOCOL))
         self._shift = self.case.draft.edits.shift if self.case else 0

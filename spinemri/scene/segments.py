@@ -61,6 +61,10 @@ def read_labels(node: slicer.vtkMRMLSegmentationNode, automatic: Volume, values:
     return labels
 
 
+def has_geometry(node: slicer.vtkMRMLSegmentationNode) -> bool:
+    return bool(node.GetSegmentation().GetConversionParameter(_GEOMETRY))
+
+
 def world_grid(node: slicer.vtkMRMLSegmentationNode) -> Grid:
     """The grid that it was made on, wherever transforms have taken that since."""
     image = slicer.vtkOrientedImageData()

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 import slicer
 
+from spinemri.cohort.records import digest
 from spinemri.errors import InputError
 from spinemri.geometry import Plane, Volume
 from spinemri.results.result import Result
@@ -15,6 +16,7 @@ from spinemri.scene.volumes import add_volume, local_grid, stacks_of_node
 from spinemri.study.series import Contrast, Series, Stack, Study
 
 SERIES_ATTRIBUTE = "SpineMRI.Series"
+FOLDER_ATTRIBUTE = "SpineMRI.Folder"  # A digest, since the name may be a patient's.
 FILES_ATTRIBUTE = "SpineMRI.Files"  # The DICOM files of a volume that did not come from Slicer's database.
 
 Volumes = Sequence[slicer.vtkMRMLScalarVolumeNode]
@@ -60,7 +62,7 @@ class SceneStudy:
 
     def take_contrasts(self, result: Result) -> None:
         """Where the headers gave none, those that an earlier run saw in the images."""
-        seen = {item["series"]: item["contrast"] for item in result.provenance["inputs"]}
+        seen = {item["series"]: item["contrast"] for item in result.provenance.get("inputs", ())}
         for series in self.study.series:
             if not series.contrast and seen.get(series.number):
                 series.contrast, series.contrast_source = Contrast(seen[series.number]), "image"
@@ -90,26 +92,29 @@ def is_image(node: slicer.vtkMRMLNode) -> bool:
 
 def loaded_studies(scene: slicer.vtkMRMLScene, analysed: Iterable[Volumes] = ()) -> list[list[slicer.vtkMRMLNode]]:
     """Volumes under one DICOM study, or from one folder. A sagittal file that came after an analysis starts another."""
-    hierarchy = scene.GetSubjectHierarchyNode()
     owners = {node: index for index, volumes in enumerate(analysed) for node in volumes}
-    places: dict[Hashable, list[slicer.vtkMRMLNode]] = {}
+    places: dict[tuple[int, str | None], list[slicer.vtkMRMLNode]] = {}
     for node in scene.GetNodesByClass("vtkMRMLScalarVolumeNode"):
         if is_image(node) and not node.GetHideFromEditors():
-            item, storage = hierarchy.GetItemByDataNode(node), node.GetStorageNode()
-            parent = hierarchy.GetItemParent(item) if item else 0
-            in_study = parent and hierarchy.GetItemLevel(parent) == "Study"
-            folder = None if in_study else os.path.dirname((storage and storage.GetFileName()) or "")
-            places.setdefault((parent, folder), []).append(node)
+            places.setdefault(_place(node), []).append(node)
     studies: dict[Hashable, list[slicer.vtkMRMLNode]] = {}
     for place, nodes in places.items():
-        known, later = (
-            [owners[node] for node in nodes if node in owners],
-            [node for node in nodes if node not in owners],
-        )
-        same_study = place[1] is None or not any(map(_is_sagittal, later))  # type: ignore[index]
+        known = [owners[node] for node in nodes if node in owners]
+        same_study = place[1] is None or not any(_is_sagittal(node) for node in nodes if node not in owners)
         for node in nodes:
             studies.setdefault(owners.get(node, known[-1] if known and same_study else place), []).append(node)
     return list(studies.values())
+
+
+def _place(node: slicer.vtkMRMLNode) -> tuple[int, str | None]:
+    """Its parent in the subject hierarchy and, unless that is a study, the folder that it first came from."""
+    hierarchy, storage = node.GetScene().GetSubjectHierarchyNode(), node.GetStorageNode()
+    parent = hierarchy.GetItemParent(item) if (item := hierarchy.GetItemByDataNode(node)) else 0
+    if parent and hierarchy.GetItemLevel(parent) == "Study":
+        return parent, None
+    if not node.GetAttribute(FOLDER_ATTRIBUTE):
+        node.SetAttribute(FOLDER_ATTRIBUTE, digest(os.path.dirname((storage and storage.GetFileName()) or "")))
+    return parent, node.GetAttribute(FOLDER_ATTRIBUTE)
 
 
 def _is_sagittal(node: slicer.vtkMRMLScalarVolumeNode) -> bool:
@@ -129,7 +134,8 @@ def add_study(scene: slicer.vtkMRMLScene, study: Study, name: str) -> list[slice
     parent, nodes = hierarchy.CreateStudyItem(hierarchy.GetSceneItemID(), name), []
     for series, place, sources, volume in volumes:
         title = " ".join(filter(None, (f"{series.number}:", series.plane, series.contrast)))
-        nodes.append(node := add_volume(scene, volume, f"{title} ({place})" if len(series.stacks) > 1 else title))
+        title += f" ({place})" if len(series.stacks) > 1 else ""
+        nodes.append(node := add_volume(scene, volume, scene.GenerateUniqueName(title)))
         SeriesTag(series.number, series.uid, series.contrast, False).put_on(node)
         node.SetAttribute(FILES_ATTRIBUTE, json.dumps([str(source.path.resolve()) for source in sources.values()]))
         hierarchy.CreateItem(parent, node)

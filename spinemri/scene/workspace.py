@@ -1,6 +1,7 @@
 """The cases of one scene, and the worker that analyses them."""
 
 from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ from spinemri.corrections.draft import Draft
 from spinemri.corrections.folders import read_draft
 from spinemri.errors import InputError
 from spinemri.scene.case import EDITS_ATTRIBUTE, Case, Defer
-from spinemri.scene.nodes import Role, remove_node
+from spinemri.scene.mirror import SUFFIX_ATTRIBUTE
+from spinemri.scene.nodes import Role
 from spinemri.scene.studies import SceneStudy, Volumes, loaded_studies
 from spinemri.worker import Worker
 
@@ -59,7 +61,10 @@ class Workspace:
         hierarchy = self.scene.GetSubjectHierarchyNode()
         item = hierarchy.GetItemByDataNode(volumes[0])
         parent = hierarchy.GetItemParent(item) if item else hierarchy.GetSceneItemID()
-        record = self.scene.AddNewNodeByClass("vtkMRMLTextNode", RECORD_NAME)
+        taken = {case.record.GetAttribute(SUFFIX_ATTRIBUTE) or "" for case in self.cases}
+        suffix = next(text for number in count(1) if (text := f" {number}" * (number > 1)) not in taken)
+        record = self.scene.AddNewNodeByClass("vtkMRMLTextNode", RECORD_NAME + suffix)
+        record.SetAttribute(SUFFIX_ATTRIBUTE, suffix)
         record.SetForceCreateStorageNode(record.CreateStorageNodeNever)
         hierarchy.CreateItem(folder := hierarchy.CreateFolderItem(parent, FOLDER_NAME), record)
         hierarchy.SetItemExpanded(folder, False)
@@ -74,7 +79,9 @@ class Workspace:
         if earlier := self.case_of(volumes):
             earlier.read_edits()
             if earlier.draft.edits:
-                raise InputError("this study has corrections in the scene: export or reset them first")
+                raise InputError(
+                    "this study has corrections in the scene: to open the folder, reset them or close the scene first"
+                )
             self.remove(earlier)
         case = self.new_case(volumes, draft)
         case.show_on(images)
@@ -84,13 +91,20 @@ class Workspace:
         """With its nodes, but not its volumes."""
         hierarchy = self.scene.GetSubjectHierarchyNode()
         folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(case.record))
-        for node in (case.record, *reversed(case.nodes().values())):
-            remove_node(node)
+        case.discard_nodes()
+        self.scene.RemoveNode(case.record)
         if hierarchy.GetItemName(folder) == FOLDER_NAME and not hierarchy.GetNumberOfItemChildren(folder):
             hierarchy.RemoveItem(folder)
 
+    def close_review(self) -> None:
+        """Saves the study in hand."""
+        review, self.review = self.review, None
+        if review:
+            review.save()
+
     def close(self) -> None:
         """Before the scene is destroyed, which would call observers that are gone."""
+        self.close_review()
         self._close_cases()
         for tag in self._observers:
             self.scene.RemoveObserver(tag)
@@ -107,6 +121,7 @@ class Workspace:
     def _on_closing(self) -> None:
         """Slicer logs errors if it still has several segmentations when their subject hierarchy has gone."""
         nodes = [node for case in self.cases for (_, role), node in case.nodes().items() if role == Role.SEGMENTS]
+        self.close_review()
         self._close_cases()
         for node in reversed(nodes):
             self.scene.RemoveNode(node)

@@ -4,6 +4,7 @@ import csv
 import shutil
 
 import numpy as np
+import qt
 import slicer
 
 from driver import (
@@ -25,6 +26,7 @@ from driver import (
     real_study,
     save_and_reopen,
     screenshot,
+    settle,
     view,
 )
 
@@ -127,9 +129,13 @@ def scenario_elastix(folder):
     if not hasattr(slicer.modules, "elastix"):
         raise Skipped("SlicerElastix is not among the modules")
     panel = panel_of("SpineCanalMeasure")
+    from spinemri.gui.elastix import Registration
+    from spinemri.scene.studies import SceneStudy
+
     if program := shutil.which("elastix"):
-        slicer.util.getModuleLogic("Elastix").setCustomElastixBinDir(program.removesuffix("elastix"))
+        qt.QSettings().setValue("Elastix/CustomElastixPath", program.removesuffix("elastix"))
     volumes = panel.logic.load(real_study("hitachi"))
+    settle()
     before = [row["sac_area_mm2"] for row in apply(panel).result.tables["canal"].rows]
 
     # As if the patient had moved between the two series.
@@ -137,9 +143,13 @@ def scenario_elastix(folder):
     slicer.util.updateTransformMatrixFromArray(transform, np.eye(4) + 3 * np.eye(4, k=3))
     for node in volumes:
         node.SetAndObserveTransformNodeID(transform.GetID() if "axial T2" in node.GetName() else None)
+    Registration().run(images := SceneStudy.of([node for node in volumes if node.GetName().endswith("(3)")]))
+    [(centre, matrix)] = [(stack.grid.centre, matrix) for stack in images.nodes for matrix in stack.registered.values()]
+    np.testing.assert_allclose((matrix @ [*centre, 1])[:2] - centre[:2], (-3, 0), atol=1)
+
     expand(panel.ui.optionsSection)
     click(panel.ui.elastixBox)
-    rows = finish(panel) and apply(panel).result.tables["canal"].rows
+    rows = apply(panel).result.tables["canal"].rows
     assert {row["contrast"] for row in rows} == {"T1+T2"}
     assert [row["sac_area_mm2"] for row in rows] != before
     np.testing.assert_allclose([row["sac_area_mm2"] for row in rows], before, rtol=0.12)

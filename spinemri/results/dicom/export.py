@@ -23,9 +23,16 @@ def write_dicom(result: Result, folder: Path) -> None:
     for number, (name, part) in enumerate(result.segmentations.items(), start=FIRST_SERIES_NUMBER + 1):
         if any(part.labels.voxels[index].any() for index in part.sources):
             segmentations[name], headers = segmentation_object(name, part, number)
-            segmentations[name].save_as(folder / f"{name}.seg.dcm")
+            _save(segmentations[name], headers[0], folder / f"{name}.seg.dcm")
             images |= {header.SOPInstanceUID: header for header in headers}
     if not segmentations:
         raise InputError("DICOM can be written only for DICOM input")
     if report := measurement_report(result, segmentations, list(images.values()), FIRST_SERIES_NUMBER):
-        report.save_as(folder / MEASUREMENTS)
+        _save(report, next(iter(images.values())), folder / MEASUREMENTS)
+
+
+def _save(dataset: Dataset, source: Dataset, path: Path) -> None:
+    """The highdicom in Slicer 5.12 copies the patient's name without its character set."""
+    if character_set := source.get("SpecificCharacterSet"):
+        dataset.SpecificCharacterSet = character_set
+    dataset.save_as(path)

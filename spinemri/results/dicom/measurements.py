@@ -29,7 +29,7 @@ def measurement_report(
     if not groups:
         return None
     observer = hd.sr.ObserverContext(_DEVICE, hd.sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, MAKER))
-    report = hd.sr.ComprehensiveSR(
+    return hd.sr.ComprehensiveSR(
         [*images, *segmentations.values()],
         hd.sr.MeasurementReport(hd.sr.ObservationContext(observer_device_context=observer), _MRI, groups),
         series_instance_uid=hd.UID(),
@@ -39,9 +39,6 @@ def measurement_report(
         manufacturer=MAKER,
         series_description=f"{MAKER} measurements, research only",
     )
-    if character_set := images[0].get("SpecificCharacterSet"):  # The highdicom in Slicer 5.12 has no argument for it.
-        report.SpecificCharacterSet = character_set
-    return report
 
 
 def _measured(result: Result) -> Iterator[tuple[str, str, str, Sequence[Column], Row]]:
