@@ -1,3 +1,4 @@
+import csv
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,6 +13,15 @@ class NotInStudyError(InputError):
 
 class WriteError(InputError):
     """The output cannot be written, whatever the study."""
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Around the parsing of something that SpineMRI itself stored."""
+    try:
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
+        raise InputError(f"{what} is missing or damaged") from error
 
 
 @contextmanager

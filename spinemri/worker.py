@@ -130,10 +130,11 @@ def _models(folder: str | None, device: str) -> Any:
 
 def _answer(job: Job, announce: Callable[[Reply], None]) -> Reply | None:
     from spinemri.errors import InputError, WriteError
+    from spinemri.networks.runner import MODEL_NAMES
 
     if "exchange" not in job and "inputs" not in job:
         with suppress(Exception):  # The first real job will report it.
-            _models(job["models"], job["device"]).warm("sagittal", "axial", "saliency", "lower-discs", "upper-disc")
+            _models(job["models"], job["device"]).warm(*MODEL_NAMES)
         return None
     try:
         models = _models(job["models"], job["device"])

@@ -336,3 +336,18 @@ def test_cord_levels_and_z_scores_come_from_the_spine_as_it_stands(demo_result, 
     draft.take(copy.deepcopy(draft.result), Parts.CORD)
     draft.reset("spine")
     assert row_at(draft.result, "T12", "cord") == first
+
+
+def test_editing_one_cascade_disc_keeps_the_bodies_cells(models):
+    result = api.discs(demo_files()[0], models=models)
+    draft = draft_of(result)
+    erase_half(draft, "discs", SPINE_LABELS["L5-S1"])
+    assert as_written(draft.result)["discs"][1] == as_written(result)["discs"][1] | {"corrected": ""}
+    assert row_at(draft.result, "L5-S1", "discs")["slip_mm"] == row_at(result, "L5-S1", "discs")["slip_mm"] != 0
+    assert "area_mm2" in row_at(draft.result, "L5-S1", "discs")["corrected"]
+
+
+def test_an_export_never_replaces_another_studys_result(draft, cord_result, tmp_path):
+    write_draft(draft_of(cord_result), tmp_path / "out", False, Extras())
+    with pytest.raises(InputError, match="another study"):
+        write_draft(draft, tmp_path / "out", True, Extras())

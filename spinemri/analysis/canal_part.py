@@ -8,7 +8,7 @@ from spinemri.canal.levels import UNKNOWN_LEVEL, CanalLevel, measure_slice
 from spinemri.canal.slice_choice import axial_slices, every_position, slice_through
 from spinemri.canal.without_axial import is_3d, recut, sagittal_sac_ap
 from spinemri.errors import InputError, NotInStudyError
-from spinemri.results.result import Row, Table
+from spinemri.results.result import CANAL_PREFIX, Row, Table
 from spinemri.results.tables import CANAL_COLUMNS
 from spinemri.sagittal.disc_planes import DiscPlane
 from spinemri.threads import in_threads
@@ -38,8 +38,8 @@ def add_canal(work: Work) -> None:
         rows[level.name] = {"level": level.name, **level.row, "review": "; ".join(level.doubts)}
         result.review += [f"{level.name}: {doubt}" for doubt in level.doubts]
         if level.labels and (image := level.source.image()):
-            work.add_segmentation(f"canal-{level.name}", level.source.stack, image, level.labels, AXIAL_LABELS)
-            result.landmarks[f"canal-{level.name}"] = level.landmarks
+            work.add_segmentation(CANAL_PREFIX + level.name, level.source.stack, image, level.labels, AXIAL_LABELS)
+            result.landmarks[CANAL_PREFIX + level.name] = level.landmarks
     result.tables["canal"] = Table(CANAL_COLUMNS, list(rows.values()))
     if not work.guidance.slices:
         add_sac_areas(work)

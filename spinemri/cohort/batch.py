@@ -105,15 +105,20 @@ def _settings(root: Path | Sequence[Path], parts: Parts, options: BatchOptions) 
     }
 
 
+def read_settings(output: Path) -> dict[str, Any]:
+    settings: dict[str, Any] = json.loads((output / SETTINGS).read_text(encoding="utf-8"))
+    if settings["format_version"] > BATCH_FORMAT:
+        raise InputError("the output folder is from a newer version of SpineMRI")
+    return settings
+
+
 def _check_output(output: Path, settings: dict[str, Any]) -> None:
     if output.is_file():
         raise InputError("the output path is a file, not a folder")
     if not {path.name for path in output.glob("[!.]*")} - DESKTOP_LITTER:
         return
     try:
-        earlier = json.loads((output / SETTINGS).read_text(encoding="utf-8"))
-        if earlier["format_version"] > BATCH_FORMAT:
-            raise InputError("the output folder is from a newer version of SpineMRI")
+        earlier = read_settings(output)
         changed = [name for name, value in settings.items() if earlier[name] != value]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError("the output folder holds files that are not a batch: choose another folder") from error

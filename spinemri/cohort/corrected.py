@@ -1,16 +1,14 @@
 """A finished batch, whose studies a reader corrects one at a time."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from spinemri.cohort.batch import BATCH_FORMAT, SETTINGS, locked, studies_of
+from spinemri.cohort.batch import SETTINGS, locked, read_settings, studies_of
 from spinemri.cohort.summary import read_cohort, study_review, update_summaries
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.folders import write_draft
-from spinemri.errors import InputError
+from spinemri.errors import InputError, reading
 from spinemri.results.folder import Extras
-from spinemri.results.reading import reading
 from spinemri.study.reader import dicom_files_in, read_study
 from spinemri.study.series import Study
 
@@ -23,9 +21,7 @@ class BatchFolder:
     ) -> None:
         self.output = output.resolve()
         with reading(f"the batch's {SETTINGS}"):
-            settings = json.loads((output / SETTINGS).read_text(encoding="utf-8"))
-            if settings["format_version"] > BATCH_FORMAT:
-                raise InputError("the batch is from a newer version of SpineMRI")
+            settings = read_settings(output)
             self._extras = Extras(True, settings["identify"], settings["dicom"])
         self._found = {study.folder: study for study in studies_of(root, self.output, progress)}
         done = [(not study_review(rows), outcome) for outcome, rows in read_cohort(output) if outcome.status == "ok"]

@@ -12,7 +12,7 @@ from spinemri.cohort.records import FoundStudy
 from spinemri.cohort.user_table import read_lines, read_table
 from spinemri.cohort.volume_groups import volume_studies
 from spinemri.errors import InputError
-from spinemri.results.folder import SUMMARY
+from spinemri.results.folder import OVERVIEW, SUMMARY
 from spinemri.study.reader import is_dicom
 
 _DICOM_LIKE_NAME = re.compile(r".*\.(dcm|ima|dicom)|[a-z_-]{0,6}[\d._-]*\d", re.IGNORECASE)
@@ -76,7 +76,7 @@ def _walk(root: Path, output: Path, broken: dict[Path, str]) -> Iterator[tuple[P
     for parent, folders, names in os.walk(root, onerror=closed, followlinks=True):
         folder = Path(parent)
         loops = folder.is_symlink() and any(os.path.samefile(folder, above) for above in folder.parents)
-        if loops or folder == output or (SUMMARY in names and "overview.png" in names):
+        if loops or folder == output or (SUMMARY in names and OVERVIEW in names):
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")) and name not in skipped)

@@ -12,10 +12,9 @@ from spinemri.analysis.provenance import NOTICE
 from spinemri.anatomy import FINDINGS
 from spinemri.cohort.records import Outcome, tally
 from spinemri.corrections.names import head_to_foot
-from spinemri.errors import writing
+from spinemri.errors import reading, writing
 from spinemri.results.folder import SUMMARY
 from spinemri.results.pages import PAGES
-from spinemri.results.reading import reading
 from spinemri.results.tables import CANAL_COLUMNS, CORD_COLUMNS, DISC_COLUMNS, joined
 
 COHORT, INDEX = "cohort.csv", "index.html"

@@ -10,6 +10,7 @@ from spinemri.cord.extent import canal_extent, cord_extent
 from spinemri.cord.outlines import canal_wall, cord_surface
 from spinemri.cord.search import find_canal
 from spinemri.cord.sections import Sections
+from spinemri.cord.table import NO_CSF
 from spinemri.cord.tube import Tube
 from spinemri.errors import InputError
 from spinemri.geometry import LEFT, POSTERIOR, SUPERIOR, Plane, Volume
@@ -66,7 +67,7 @@ def segment_cord(volume: Volume, guide: np.ndarray | None = None) -> Cord:
         scale *= np.clip((TIP_RADIUS_MM + CONUS_SLOPE * (end.stop - places)) / np.sqrt(core.areas / np.pi), 0, 1)
     labels = _rasterised(volume, {CSF: canal, CORD: replace(core, radii=core.radii * scale[:, None])})
     doubts = {
-        "no CSF around the cord, so its outline is uncertain": end.bare & (scale > 0),
+        NO_CSF: end.bare & (scale > 0),
         "roots hide the conus, so its outline is a cone": (scale > 0) & (scale < 0.95),
     }
     conus = volume.grid.to_patient(core.course()[end.stop] / spacing) if end.has_conus else None

@@ -19,6 +19,12 @@ NORMAL_CORD = {
 END_VERTEBRA_MM = 28  # How far a level reaches beyond the first or last disc.
 
 
+def normal_band(level: str) -> tuple[float, float]:
+    """Two standard deviations around the mean area."""
+    mean, spread = NORMAL_CORD[level][0]
+    return max(mean - 2 * spread, 0), mean + 2 * spread
+
+
 def level_at(point: np.ndarray, discs: Sequence[DiscPlane]) -> str | None:
     """The vertebra beside a point. Levels change at the planes of the discs."""
     if not discs:

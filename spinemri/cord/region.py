@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 SYMMETRY_REACH_MM = 40
+LONGEST_EDGES = 50
 HISTOGRAM_BINS = 16
 
 
@@ -23,12 +24,12 @@ def symmetry_line(axial: np.ndarray) -> int:
     return max(range(width // 4, width - width // 4 - 1), key=information)
 
 
-def line_bounds(sagittal: np.ndarray, peaks: int = 50) -> tuple[int, int]:
+def line_bounds(sagittal: np.ndarray) -> tuple[int, int]:
     """The columns that the longest near-vertical edges span, on a (down, back) picture at 1 mm."""
     grey = np.clip(255 * sagittal / max(np.percentile(sagittal, 99), 1e-9), 0, 255).astype(np.uint8)
     edges = cv2.Canny(cv2.GaussianBlur(grey, (0, 0), 1.0), 30, 80)
     lines = cv2.HoughLinesP(edges, 1, np.pi / 90, 20, minLineLength=20, maxLineGap=4)
     ends = np.empty((0, 4)) if lines is None else lines.reshape(-1, 4)
     back, down = np.abs(ends[:, 2:] - ends[:, :2]).T
-    ends = ends[down > back][np.argsort(-down[down > back])[:peaks]]
+    ends = ends[down > back][np.argsort(-down[down > back])[:LONGEST_EDGES]]
     return (int(ends[:, ::2].min()), int(ends[:, ::2].max()) + 1) if len(ends) else (0, sagittal.shape[1])

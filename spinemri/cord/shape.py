@@ -14,7 +14,7 @@ MAX_VOXEL_MM = 2.0  # Across the cord. Coarser than this, it spans too few voxel
 def measure_slices(labels: Volume) -> dict[int, Row]:
     """For each slice of a label map in the cord view that has a canal: sizes in the plane normal to one centreline.
 
-    Diameters are those of the ellipse with the same second moments. `position` is the centreline's patient point.
+    Diameters are those of the ellipse with the same second moments.
     """
     spacing = labels.grid.spacing
     canals = {int(index): np.argwhere(labels.voxels[index]) for index in np.flatnonzero(labels.voxels.any((1, 2)))}

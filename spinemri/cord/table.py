@@ -12,6 +12,7 @@ from spinemri.results.result import Row
 from spinemri.results.tables import joined
 from spinemri.sagittal.disc_planes import DiscPlane
 
+NO_CSF = "no CSF around the cord, so its outline is uncertain"
 USUAL_CONUS_LEVELS = ("T11", "T12", "L1", "L2")
 
 
@@ -33,7 +34,7 @@ def cord_rows(labels: Volume, discs: Sequence[DiscPlane], doubts: Mapping[str, n
 def cord_reasons(rows: Sequence[Row], conus: np.ndarray | None) -> list[str]:
     """What the rows add to the study's review."""
     reasons = []
-    if any("no CSF" in str(row["review"]) for row in rows):
+    if any(NO_CSF in str(row["review"]) for row in rows):
         reasons.append("cord: on some slices there is no CSF around it, and its outline is uncertain")
     if conus is not None and (level := conus_level(rows, conus)) not in (*USUAL_CONUS_LEVELS, None):
         reasons.append(f"cord: the conus is placed at {level}, which is unusual")

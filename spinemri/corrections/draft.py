@@ -12,18 +12,18 @@ from spinemri.canal.norms import Norms
 from spinemri.cord.levels import row_point
 from spinemri.corrections.edits import DECISIONS, SPINE_PARTS, Edits
 from spinemri.corrections.merge import merge
-from spinemri.corrections.names import CANAL_PREFIX, head_to_foot, level_of, relabelled, renamed, renamed_row, shifting
+from spinemri.corrections.names import head_to_foot, relabelled, renamed, renamed_row, shifting
 from spinemri.corrections.view import View, row_reasons
 from spinemri.errors import InputError
 from spinemri.geometry import Volume, transformed
-from spinemri.results.result import Result, Table
+from spinemri.results.result import CANAL_PREFIX, Result, Table, level_of
 from spinemri.results.review import mark_numbering, reasons_of, with_reasons
 from spinemri.sagittal.disc_planes import disc_planes
 from spinemri.sagittal.numbering import UNCERTAIN_NUMBERING
 from spinemri.study.demographics import Demographics
 
 SAME_DISC_MM = 12.0
-REFINEMENTS = 3  # Each moves an outline by up to a pixel, and a brush strays further than a network.
+REFINEMENTS = 3  # Each moves an outline by up to 1.4 mm, and a brush strays further than a network.
 
 
 @dataclass

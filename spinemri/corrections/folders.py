@@ -10,13 +10,13 @@ from spinemri.analysis.matching import FoundImage, find_image
 from spinemri.analysis.parts import Parts
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.edits import DECISIONS
-from spinemri.corrections.names import label_values, level_of
+from spinemri.corrections.names import label_values
 from spinemri.corrections.storage import as_json, automatic_state, edits_state, restored
-from spinemri.errors import InputError
+from spinemri.errors import InputError, reading
 from spinemri.geometry import Volume
-from spinemri.results.folder import CORRECTIONS, Extras, write_folder
-from spinemri.results.reading import read_folder, reading
-from spinemri.results.result import Result, Segmentation, image_mean
+from spinemri.results.folder import CORRECTIONS, Extras, holds_another_study, write_folder
+from spinemri.results.reading import read_folder
+from spinemri.results.result import Result, Segmentation, image_mean, level_of
 from spinemri.study.series import Series, Study
 
 
@@ -25,12 +25,13 @@ class OtherImagesError(InputError):
 
 
 def write_draft(draft: Draft, folder: Path, overwrite: bool, extras: Extras, files: Study | None = None) -> None:
-    record = (
-        as_json({"automatic": automatic_state(draft), "edits": edits_state(draft.edits, ("spine", "discs", "cord"))})
-        if draft.edits
-        else ""
-    )
-    write_folder(finished(draft, files), folder, overwrite, replace(extras, corrections=record))
+    if holds_another_study(folder, result := finished(draft, files)):
+        raise InputError("that folder holds the result of another study: choose another")
+    record = ""
+    if draft.edits:
+        edits = edits_state(draft.edits, held_elsewhere=("spine", "discs", "cord"))
+        record = as_json({"automatic": automatic_state(draft), "edits": edits})
+    write_folder(result, folder, overwrite, replace(extras, corrections=record))
 
 
 def finished(draft: Draft, files: Study | None = None) -> Result:

@@ -7,8 +7,8 @@ import numpy as np
 
 from spinemri.analysis.parts import Parts
 from spinemri.corrections.edits import SPINE_PARTS, Edits
-from spinemri.corrections.names import CANAL_PREFIX, head_to_foot, level_of
-from spinemri.results.result import Result, Segmentation, Table
+from spinemri.corrections.names import head_to_foot
+from spinemri.results.result import CANAL_PREFIX, Result, Segmentation, Table, level_of
 
 
 def merge(old: Result, new: Result, parts: Parts, edits: Edits, only: Collection[str] = ()) -> None:

@@ -11,9 +11,8 @@ from spinemri.anatomy import AXIAL_LABELS, CORD_LABELS, SPINE_LABELS, VERTEBRAE
 from spinemri.canal.norms import NORM_CELLS
 from spinemri.errors import InputError
 from spinemri.geometry import Volume
-from spinemri.results.result import Result, Row, Segmentation, Table
+from spinemri.results.result import Result, Row, Segmentation, Table, level_of
 
-CANAL_PREFIX = "canal-"
 # Two more vertebrae at each end than the methods name, so that renumbering drops no outline.
 BODIES = ("T7", "T8", *VERTEBRAE, "S2", "S3")
 LADDER = (*(name for upper, lower in pairwise(BODIES) for name in (upper, f"{upper}-{lower}")), BODIES[-1])
@@ -21,11 +20,6 @@ LADDER_LABELS = {name: value for value, name in enumerate(LADDER, start=101)} | 
 _BODY = re.compile(rf"\b(?:{'|'.join(BODIES)})\b")
 
 Rename = Callable[[str], str]
-
-
-def level_of(part: str) -> str | None:
-    """Of an axial level's part."""
-    return part.removeprefix(CANAL_PREFIX) if part.startswith(CANAL_PREFIX) else None
 
 
 def label_values(name: str, part: Segmentation) -> Mapping[str, int]:

@@ -7,9 +7,10 @@ import numpy as np
 from spinemri.anatomy import CORD, DISCS, SAC
 from spinemri.canal.landmarks import LANDMARKS, midline_points, place_landmarks
 from spinemri.canal.levels import CONTRASTS_DISAGREE, SECOND_OPINION, UNCERTAIN_SAC
-from spinemri.canal.measure import measure_level
+from spinemri.canal.measure import UNMEASURED, measure_level
 from spinemri.canal.norms import NORM_CELLS
 from spinemri.cord.table import cord_rows
+from spinemri.corrections.names import LADDER
 from spinemri.geometry import Volume
 from spinemri.results.result import Column, Row, Segmentation
 from spinemri.results.review import reasons_of, with_reasons
@@ -29,6 +30,7 @@ _OF_THE_SLICE = (
     "slice_offset_mm",
     "slice_tilt_degrees",
 )
+_OF_THE_BODIES = ("slip_mm", "body_height_loss_percent", "lordosis_degrees")
 _OF_THE_NETWORK = ("outlined_by", "pfirrmann")
 
 Points = dict[str, np.ndarray]
@@ -62,10 +64,10 @@ def with_dragged(points: Points, dragged: Mapping[str, np.ndarray | None]) -> Po
     return {name: point for name in LANDMARKS if (point := every.get(name)) is not None}
 
 
-def canal_row(automatic: Row, before: Volume, old_points: Points, after: Volume, points: Points) -> Row:
+def canal_row(automatic: Row, before: Volume, after: Volume, points: Points) -> Row:
     """Whoever has edited the sac has settled the doubts about its outline."""
     numbers, reasons = measure_level(after, points)
-    settled = tuple(measure_level(before, old_points)[1])
+    settled = tuple(UNMEASURED.values())
     kept: tuple[str, ...] = _OF_THE_SLICE + NORM_CELLS
     if not np.array_equal(before.voxels == SAC, after.voxels == SAC):
         settled, kept = (*settled, UNCERTAIN_SAC, SECOND_OPINION, CONTRASTS_DISAGREE), _OF_THE_SLICE
@@ -75,15 +77,18 @@ def canal_row(automatic: Row, before: Volume, old_points: Points, after: Volume,
 
 
 def disc_rows(automatic: Sequence[Row], part: Segmentation, bright_csf: bool, with_bodies: bool) -> list[Row]:
-    labels, earlier = part.on_image(), {row["level"]: row for row in automatic}
+    """Without bodies in `part`, their cells stay as they were, and so does the row of a disc that was not edited."""
+    labels, earlier = part.on_image(), {str(row["level"]): row for row in automatic}
     measured = measure_discs(labels, part.image, bright_csf)
     bodies = measure_bodies(labels) if with_bodies else {}
+    kept = _OF_THE_NETWORK if with_bodies else _OF_THE_NETWORK + _OF_THE_BODIES
     rows = []
-    for level in filter(measured.__contains__, DISCS):
-        first, body = earlier.get(level, {}), bodies.get(level, {})
-        row = {"level": level, **{key: first.get(key) for key in _OF_THE_NETWORK}, **measured[level], **body}
-        row = with_reasons(row, *reasons_of(measured[level]), *reasons_of(body))
-        rows.append(marked(row, first, DISC_COLUMNS) if part.corrected & part.segments.keys() else row)
+    for level in (name for name in DISCS if name in measured or (name in earlier and not with_bodies)):
+        first, own, body = earlier.get(level, {}), measured.get(level, {}), bodies.get(level, {})
+        doubts = [] if with_bodies or level in part.corrected else reasons_of(first)
+        row = {"level": level, **{key: first.get(key) for key in kept}, **own, **body}
+        row = with_reasons(row, *doubts, *reasons_of(own), *reasons_of(body))
+        rows.append(marked(row, first, DISC_COLUMNS) if part.corrected & set(LADDER) else row)
     return rows
 
 

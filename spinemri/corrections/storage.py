@@ -11,9 +11,9 @@ import numpy as np
 
 from spinemri.corrections.draft import Draft, Notes
 from spinemri.corrections.edits import Edits
-from spinemri.errors import InputError
+from spinemri.errors import InputError, reading
 from spinemri.geometry import Grid, Volume
-from spinemri.results.reading import TABLE_COLUMNS, reading
+from spinemri.results.reading import TABLE_COLUMNS
 from spinemri.results.result import Result, Segmentation, Table
 from spinemri.study.series import check_size
 

@@ -11,10 +11,10 @@ from spinemri.canal.without_axial import sagittal_sac_ap
 from spinemri.cord.table import cord_reasons
 from spinemri.corrections import remeasure
 from spinemri.corrections.edits import Edits
-from spinemri.corrections.names import CANAL_PREFIX, label_values, level_of
+from spinemri.corrections.names import label_values
 from spinemri.corrections.remeasure import CORRECTED, Points
 from spinemri.geometry import Volume
-from spinemri.results.result import Result, Row, Segmentation, Table, present_segments
+from spinemri.results.result import CANAL_PREFIX, Result, Row, Segmentation, Table, level_of, present_segments
 from spinemri.results.review import reasons_of, with_reasons
 from spinemri.results.tables import CANAL_COLUMNS, DISC_COLUMNS
 from spinemri.sagittal.disc_planes import DiscPlane, disc_planes
@@ -138,8 +138,7 @@ class View:
             return first
         if name in self.edits.labels or name in self.edits.points:
             before, after = self._before_and_after(name)
-            old, new = self.automatic.landmarks.get(name, {}), self.points(name)
-            row = self._once(name, "row", lambda: remeasure.canal_row(first, before, old, after, new))
+            row = self._once(name, "row", lambda: remeasure.canal_row(first, before, after, self.points(name)))
         if name in self.edits.chosen:
             row = row | {CORRECTED.key: f"level {row.get(CORRECTED.key, '')}".strip()}
         grid = self.automatic.segmentations[name].image.grid

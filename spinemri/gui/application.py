@@ -8,6 +8,7 @@ import qt
 import slicer
 
 from spinemri.canal.norms import Norms
+from spinemri.scene.case import Host
 from spinemri.scene.run import Engine
 from spinemri.scene.terminology import write_terminology
 from spinemri.scene.workspace import Workspace
@@ -21,7 +22,9 @@ def workspace() -> Workspace:
     with tempfile.TemporaryDirectory() as folder:
         write_terminology(path := Path(folder, "SpineMRI.term.json"))
         slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(path))
-    made = Workspace(slicer.mrmlScene, Worker(), lambda call: qt.QTimer.singleShot(0, call))
+    made = Workspace(
+        slicer.mrmlScene, Worker(), Host(lambda call: qt.QTimer.singleShot(0, call), slicer.util.RenderBlocker)
+    )
     slicer.app.connect("aboutToQuit()", made.close)
     slicer.app.connect("aboutToQuit()", made.worker.close)
     return made

@@ -8,7 +8,6 @@ from slicer.i18n import tr as _
 
 from spinemri.anatomy import DISCS
 from spinemri.canal.landmarks import LANDMARKS
-from spinemri.corrections.names import CANAL_PREFIX, level_of
 from spinemri.errors import InputError
 from spinemri.gui import application, views
 from spinemri.gui.elastix import Registration
@@ -16,7 +15,7 @@ from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
 from spinemri.gui.panel import Panel, set_text
 from spinemri.gui.result_table import ResultTable
-from spinemri.results.result import Result, Row
+from spinemri.results.result import CANAL_PREFIX, Result, Row, level_of
 from spinemri.results.tables import CANAL_CAVEATS
 from spinemri.scene.nodes import Role
 from spinemri.scene.run import ChosenSlices
@@ -92,7 +91,8 @@ class CanalPanel(Panel):
 
     def _pick(self, row: Row) -> None:
         self.level = str(row["level"])
-        self._go_to_level(move_sagittal=True)
+        with slicer.util.RenderBlocker():
+            self._go_to_level(move_sagittal=True)
 
     def _go_to_level(self, move_sagittal: bool) -> None:
         case = self.need_case()

@@ -1,6 +1,6 @@
 """The report, export, result folders, and stepping through a batch."""
 
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +10,8 @@ from slicer.i18n import tr as _
 
 from spinemri.cohort.batch import SETTINGS
 from spinemri.corrections.folders import OtherImagesError
-from spinemri.errors import InputError
 from spinemri.results.dictation import dictation_text
-from spinemri.results.folder import REPORT, SUMMARY, is_empty, is_result_of
+from spinemri.results.folder import REPORT, SUMMARY, is_empty
 
 if TYPE_CHECKING:
     from spinemri.gui.panel import Panel
@@ -57,11 +56,10 @@ class FilesSection:
         if not (folder := _ask_folder(_("Export the result into"))):
             return
         case = self._panel.need_case()
-        if (folder / SUMMARY).exists() and not is_result_of(folder, case.result):
-            raise InputError(_("that folder holds the result of another study: choose another"))
-        places = chain([folder], (folder / f"{NEW_FOLDER}{f'-{number}' * (number > 1)}" for number in count(1)))
-        folder = next(place for place in places if is_empty(place) or is_result_of(place, case.result))
-        if not (is_empty(folder) or slicer.util.confirmOkCancelDisplay(_("Replace this study's earlier export?"))):
+        if not (is_empty(folder) or (folder / SUMMARY).exists()):
+            places = (folder / f"{NEW_FOLDER}{f'-{number}' * (number > 1)}" for number in count(1))
+            folder = next(filter(is_empty, places))
+        if not (is_empty(folder) or slicer.util.confirmOkCancelDisplay(_("Replace the result in that folder?"))):
             return
         self._logic.export(case, folder, True, self._ui.identifyBox.checked, self._ui.dicomBox.checked)
         self._panel.say(_("Exported to {folder}.").format(folder=folder))

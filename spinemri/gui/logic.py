@@ -148,7 +148,11 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
         application = self._application
         settings = {"models": application.setting(application.MODELS), "norms": application.setting(application.NORMS)}
         with _progress_dialog(_("Analysing studies")) as progress:
-            options = {**{key: path for key, path in settings.items() if path}, "progress": progress, **options}
+            options = {
+                **{key: path for key, path in settings.items() if path},
+                "device": "auto",
+                "progress": progress,
+            } | options
             return api.batch(root, output, methods or self.methods, **options)
 
     def review(self, output: PathLike, root: Inputs) -> CohortReview:

@@ -17,6 +17,7 @@ from spinemri.errors import InputError
 from spinemri.gui import packages
 from spinemri.gui.layouts import register_layouts
 from spinemri.gui.logic import ModuleLogic
+from spinemri.scene import EDITS_ATTRIBUTE
 
 SAMPLE_NAME = "SpineMRIDemo"
 
@@ -59,7 +60,7 @@ def _register() -> None:
 def _reopen() -> None:
     """A saved result is live again even if no panel is opened."""
     records = slicer.util.getNodesByClass("vtkMRMLTextNode")
-    if any(node.GetAttribute("SpineMRI.Edits") for node in records) and not packages.missing():
+    if any(node.GetAttribute(EDITS_ATTRIBUTE) for node in records) and not packages.missing():
         with _errors_in_a_dialog():
             import_module("spinemri.gui.application").reopen()
 

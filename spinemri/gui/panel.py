@@ -11,7 +11,6 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from spinemri.corrections.names import level_of
 from spinemri.errors import InputError
 from spinemri.gui import application, packages, views
 from spinemri.gui.editor import Editor
@@ -127,8 +126,9 @@ class Panel:
         self._scene_changed()
         if self.case:
             use_layout(self.layout, from_default=True)
-            self.show_parts()
-            self.go_to_result()
+            with slicer.util.RenderBlocker():
+                self.show_parts()
+                self.go_to_result()
         else:
             views.show_volumes(self.logic.volumes())
 
@@ -138,9 +138,7 @@ class Panel:
             for (part, role), node in case.nodes().items():
                 if node.IsA("vtkMRMLDisplayableNode"):
                     node.SetDisplayVisibility(shown := case is self.case and self.is_shown(part, role))
-                    if shown and role != Role.SEGMENTS and part != "cord":
-                        views.show_only_in(node, views.AXIAL if level_of(part) else views.SAGITTAL)
-                    elif shown and role == Role.SEGMENTS:
+                    if shown and role == Role.SEGMENTS:
                         aside = part == "spine" and part != self.edited_part()
                         views.show_only_in(node, views.SAGITTAL if aside else None)
                         if part in ("spine", "cord"):

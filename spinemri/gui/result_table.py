@@ -7,7 +7,7 @@ from typing import NamedTuple
 import qt
 from slicer.i18n import tr as _
 
-from spinemri.canal.measure import LIMITS
+from spinemri.canal.measure import is_below_limit
 from spinemri.results.result import Row, Table
 from spinemri.results.tables import cell_text
 
@@ -93,7 +93,7 @@ class ResultTable:
 
 def _cell(row: Row, key: str, text: str) -> Cell:
     review, corrected = str(row.get("review") or ""), key in str(row.get("corrected") or "").split()
-    below = key in LIMITS and LIMITS[key][0] in str(row.get("below_limits"))
+    below = is_below_limit(row, key)
     marks = "▼" * below + "✎" * corrected + "⚠" * (key == "level" and bool(review))
     tips = (review, str(row["below_limits"]) if below else "", _("corrected") if corrected else "")
     return Cell(f"{text or '-'} {marks}".strip(), "; ".join(filter(None, tips)), AMBER if review else "", corrected)

@@ -4,12 +4,13 @@ import numpy as np
 import slicer
 
 from spinemri.geometry import Grid, Plane, Volume, transformed, unit
+from spinemri.scene import styles
 from spinemri.scene.coordinates import FLIP, matrix_of, placement
 from spinemri.scene.studies import SeriesTag, Volumes
 from spinemri.scene.volumes import local_grid
 from spinemri.study.series import Contrast, Stack
 
-AXIAL, SAGITTAL, CORONAL = "Red", "Yellow", "Green"
+AXIAL, SAGITTAL, CORONAL = styles.AXIAL_VIEW, styles.SAGITTAL_VIEW, "Green"
 AXIAL_VIEW_MM = 100.0
 MAX_OFFSET_MM = 8.0
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from spinemri.cord.levels import NORMAL_CORD
+from spinemri.cord.levels import NORMAL_CORD, normal_band
 from spinemri.results.result import Row
 
 WIDTH, HEIGHT = 440.0, 170.0
@@ -41,15 +41,14 @@ def cord_plot(rows: Sequence[Row]) -> CordPlot | None:
         return round(WIDTH * (number(row) - number(cord[0])) / length, 1)
 
     def y(area: float) -> float:
-        return round(HEIGHT * (1 - max(area, 0) / top), 1)
+        return round(HEIGHT * (1 - area / top), 1)
 
     bands, levels = [], []
     for level, run in groupby(rows, key=lambda row: str(row["level"] or "")):
         places = list(map(x, run))
         levels.append(((places[0] + places[-1]) / 2, level))
         if level in NORMAL_CORD:
-            mean, spread = NORMAL_CORD[level][0]
-            high, low = y(mean + 2 * spread), y(mean - 2 * spread)
+            low, high = map(y, normal_band(level))
             bands.append((places[0], high, places[-1] - places[0], low - high))
     curves = [
         " ".join(f"{x(row)},{y(number(row, 'cord_area_mm2'))}" for row in run)

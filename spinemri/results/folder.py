@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,13 +37,14 @@ def is_empty(folder: Path) -> bool:
     return not {path.name for path in folder.glob("*")} - DESKTOP_LITTER
 
 
-def is_result_of(folder: Path, result: Result) -> bool:
-    """Whether the folder holds a result from the same images."""
+def holds_another_study(folder: Path, result: Result) -> bool:
+    """Whether it holds a result that is known to come from other images."""
     try:
         means = json.loads((folder / SUMMARY).read_text(encoding="utf-8"))["images"].values()
     except (OSError, ValueError, KeyError, TypeError):
         return False
-    return any(part.image_mean in means for part in result.segmentations.values())
+    own = [part.image_mean or 0 for part in result.segmentations.values()]
+    return not any(math.isclose(one, other, rel_tol=1e-4) for one in own for other in means)
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

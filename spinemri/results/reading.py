@@ -2,17 +2,15 @@
 
 import csv
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from spinemri.cord.kseg import in_cord_view
-from spinemri.errors import InputError
+from spinemri.errors import InputError, reading
 from spinemri.geometry import Grid, Plane, Volume
 from spinemri.results.folder import FORMAT_VERSION, SUMMARY
-from spinemri.results.result import Cell, Column, Result, Row, Segmentation, Table
+from spinemri.results.result import Cell, Column, Result, Row, Segmentation, Table, level_of
 from spinemri.results.slicer_files import read_landmarks, read_segmentation
 from spinemri.results.tables import CANAL_COLUMNS, CORD_COLUMNS, DISC_COLUMNS, FINDING_COLUMNS, SAC_COLUMNS
 from spinemri.study.series import Stack
@@ -24,14 +22,6 @@ TABLE_COLUMNS = {
     "sac": SAC_COLUMNS,
     "cord": CORD_COLUMNS,
 }
-
-
-@contextmanager
-def reading(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
-        raise InputError(f"{what} is missing or damaged") from error
 
 
 def read_folder(folder: Path) -> Result:
@@ -61,8 +51,8 @@ def _view(name: str, labels: Volume) -> Grid:
     stack = Stack.from_volume(labels)
     if name == "cord":
         return in_cord_view(stack, stack.plane).grid
-    view = stack.viewed(stack.volume(), Plane.AXIAL if name.startswith("canal-") else Plane.SAGITTAL)
-    if name == "discs" or name.startswith("canal-"):
+    view = stack.viewed(stack.volume(), Plane.AXIAL if level_of(name) else Plane.SAGITTAL)
+    if name == "discs" or level_of(name):
         return view.grid.slice(int(np.count_nonzero(view.voxels, axis=(1, 2)).argmax()))
     return view.grid
 

@@ -6,11 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from spinemri.anatomy import CANAL
 from spinemri.geometry import Volume
 from spinemri.study.series import SourceFrame
 
 Cell = str | float | bool | None  # None is a value that could not be measured.
 Row = dict[str, Cell]
+CANAL_PREFIX = "canal-"
+
+
+def level_of(part: str) -> str | None:
+    """Of an axial level's part."""
+    return part.removeprefix(CANAL_PREFIX) if part.startswith(CANAL_PREFIX) else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,11 @@ class Segmentation:
         labels = self.labels.reordered(grid.directions)
         first = round(labels.grid.to_index(grid.to_patient((0, 0, 0)))[0])
         return Volume(labels.voxels[first : first + grid.shape[0]], grid)
+
+    def middle_index(self) -> int:
+        """Of the mid-sagittal slice of `image`: the fullest, with the canal counted three times."""
+        slices, canal = self.on_image().voxels, self.segments.get(CANAL)
+        return int(np.argmax([np.count_nonzero(part) + 2 * np.count_nonzero(part == canal) for part in slices]))
 
 
 def image_mean(image: Volume) -> float:

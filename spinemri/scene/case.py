@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import slicer
@@ -13,12 +13,12 @@ from spinemri.canal.norms import Norms
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.edits import SPINE_PARTS
 from spinemri.corrections.folders import find_images
-from spinemri.corrections.names import CANAL_PREFIX, Rename, label_values, shifting
+from spinemri.corrections.names import Rename, label_values, shifting
 from spinemri.corrections.storage import as_json, automatic_state, edits_state, restored
-from spinemri.errors import InputError
+from spinemri.errors import InputError, reading
 from spinemri.geometry import Grid, Volume, transformed
-from spinemri.results.reading import reading
-from spinemri.results.result import Result
+from spinemri.results.result import CANAL_PREFIX, Result
+from spinemri.scene import EDITS_ATTRIBUTE
 from spinemri.scene.coordinates import placement
 from spinemri.scene.derived import centreline
 from spinemri.scene.markups import POINT_EVENTS, SAME_POINT_MM, read_points, same_points
@@ -29,16 +29,20 @@ from spinemri.scene.studies import SceneStudy, Volumes, is_image
 from spinemri.study.demographics import Demographics
 
 # On the record. Its text is the automatic result.
-EDITS_ATTRIBUTE, PATIENT_ATTRIBUTE, VOLUME = "SpineMRI.Edits", "SpineMRI.Patient", "volume"
+PATIENT_ATTRIBUTE, VOLUME = "SpineMRI.Patient", "volume"
 
-Defer = Callable[[Callable[[], None]], None]
+
+@dataclass(frozen=True)
+class Host:
+    """What a case needs of the application. Without one, edits to segments are taken in when a result is asked for."""
+
+    defer: Callable[[Callable[[], None]], None] = lambda call: None  # Calls once the present burst of events is over.
+    without_drawing: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 class Case:
-    """`defer` calls a function once the present burst of events is over; `changed` is told of every change."""
-
-    def __init__(self, record: slicer.vtkMRMLTextNode, draft: Draft, defer: Defer, changed: Callable[[], None]) -> None:
-        self.record, self.draft, self._defer, self._changed = record, draft, defer, changed
+    def __init__(self, record: slicer.vtkMRMLTextNode, draft: Draft, host: Host, changed: Callable[[], None]) -> None:
+        self.record, self.draft, self._host, self._changed = record, draft, host, changed
         self.revision = 0  # Counts the changes.
         self._observers: list[tuple[slicer.vtkMRMLNode, int]] = []
         self._unread: set[str] = set()
@@ -47,12 +51,12 @@ class Case:
         self._mirror = Mirror(record, self._watch)
 
     @classmethod
-    def reopened(cls, record: slicer.vtkMRMLTextNode, defer: Defer, changed: Callable[[], None]) -> "Case":
+    def reopened(cls, record: slicer.vtkMRMLTextNode, host: Host, changed: Callable[[], None]) -> "Case":
         """From a saved scene. The edited outlines are in its segmentations."""
         with reading("the scene's SpineMRI record"):
             draft = restored(json.loads(record.GetText()), json.loads(record.GetAttribute(EDITS_ATTRIBUTE)))
             draft.patient = Demographics(**json.loads(record.GetAttribute(PATIENT_ATTRIBUTE)))
-        case = cls(record, draft, defer, changed)
+        case = cls(record, draft, host, changed)
         for name in draft.automatic.segmentations:
             case._read_segments(name)
         if case.volumes:
@@ -153,7 +157,7 @@ class Case:
             self._refresh("")
 
     def discard_nodes(self) -> None:
-        with self._quiet():
+        with self._quiet(), self._host.without_drawing():
             for key in reversed(self.nodes()):
                 self._mirror.discard(key)
 
@@ -176,7 +180,7 @@ class Case:
             self._read_points(key, node)
         elif key[0] not in self._unread:
             self._unread.add(key[0])
-            self._defer(self.read_edits)
+            self._host.defer(self.read_edits)
 
     def _read_segments(self, name: str) -> bool:
         if not (node := self.node(name)):
@@ -236,7 +240,7 @@ class Case:
         self._rebuild({})
 
     def _rebuild(self, sources: dict[str, slicer.vtkMRMLScalarVolumeNode]) -> None:
-        with self._quiet():
+        with self._quiet(), self._host.without_drawing():
             self._mirror.rebuild(self.draft, sources)
         self.record.SetText(as_json(automatic_state(self.draft)))
         self._refresh("")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spinemri.cord.levels import NORMAL_CORD, row_point
+from spinemri.cord.levels import NORMAL_CORD, normal_band, row_point
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.names import BODIES
 from spinemri.results.result import Column, Row, Segmentation, Table
@@ -18,20 +18,16 @@ PLOT_COLUMNS = (
 )
 
 
-def middle_index(spine: Segmentation) -> int:
-    return int(np.count_nonzero(spine.on_image().voxels, axis=(1, 2)).argmax())
-
-
 def middle_point(spine: Segmentation) -> tuple[np.ndarray, float]:
     """The middle of the outlines on the mid-sagittal slice, and their height."""
-    labels = spine.on_image().slice(middle_index(spine))
+    labels = spine.on_image().slice(spine.middle_index())
     filled = np.argwhere(labels.voxels if labels.voxels.any() else ~labels.voxels)
     return labels.grid.to_patient((filled.min(0) + filled.max(0)) / 2), np.ptp(filled[:, 1]) * labels.grid.spacing[1]
 
 
 def level_names(spine: Segmentation) -> list[Labelled]:
     """On the mid-sagittal slice. A label is drawn to the right of its point."""
-    labels = spine.on_image().slice(middle_index(spine))
+    labels = spine.on_image().slice(spine.middle_index())
     voxels = np.argwhere(labels.voxels)
     values, start = labels.voxels[tuple(voxels.T)], (0, 0, NAME_OFFSET_MM / labels.grid.spacing[2])
     bodies = [(name, voxels[values == spine.segments[name]]) for name in BODIES if name in spine.segments]
@@ -54,7 +50,6 @@ def plot_table(cord: Table) -> Table:
     def banded(row: Row) -> Row:
         if row["level"] not in NORMAL_CORD:
             return row
-        mean, spread = NORMAL_CORD[str(row["level"])][0]
-        return row | {"low_mm2": max(mean - 2 * spread, 0), "high_mm2": mean + 2 * spread}
+        return row | dict(zip(("low_mm2", "high_mm2"), normal_band(str(row["level"])), strict=True))
 
     return Table(PLOT_COLUMNS, [banded(row) for row in cord.rows if row.get("cord_area_mm2")])

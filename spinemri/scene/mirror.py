@@ -8,8 +8,8 @@ import slicer
 from spinemri.anatomy import AXIAL_LABELS, CORD_LABELS
 from spinemri.canal.landmarks import LANDMARKS
 from spinemri.corrections.draft import Draft
-from spinemri.corrections.names import Rename, label_values, level_of
-from spinemri.results.result import Result, Segmentation, Table
+from spinemri.corrections.names import Rename, label_values
+from spinemri.results.result import Result, Segmentation, Table, level_of
 from spinemri.scene import derived
 from spinemri.scene.coordinates import linear_parent
 from spinemri.scene.markups import SAME_POINT_MM, Labelled, write_points
@@ -22,7 +22,7 @@ from spinemri.scene.segments import (
     world_grid,
     write_segments,
 )
-from spinemri.scene.styles import LINES, style
+from spinemri.scene.styles import LINES, style, view_of
 from spinemri.scene.tables import write_table
 
 SHOWN = "shown"  # The record's reference to each node.
@@ -128,7 +128,7 @@ class Mirror:
         return node_name(part, role) + (self._record.GetAttribute(SUFFIX_ATTRIBUTE) or "")
 
     def _add(self, key: Key, source: slicer.vtkMRMLScalarVolumeNode | None) -> slicer.vtkMRMLNode:
-        self.nodes[key] = node = add_node(self._scene, *key, self._name(*key))
+        self.nodes[key] = node = add_node(self._scene, *key, self._name(*key), view_of(key[0]))
         style(node, key[1])
         if (parent := linear_parent(source)) and node.IsA("vtkMRMLTransformableNode"):
             node.SetAndObserveTransformNodeID(parent.GetID())

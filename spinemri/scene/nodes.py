@@ -63,16 +63,22 @@ def add_result(result: Result, scene: slicer.vtkMRMLScene) -> ResultNodes:
     return nodes
 
 
-def add_node(scene: slicer.vtkMRMLScene, part: str, role: Role, name: str = "") -> slicer.vtkMRMLNode:
-    node = scene.AddNewNodeByClass(
-        f"vtkMRML{_CLASSES[role]}Node", name or scene.GenerateUniqueName(node_name(part, role))
-    )
+def add_node(
+    scene: slicer.vtkMRMLScene, part: str, role: Role, name: str = "", view: str | None = None
+) -> slicer.vtkMRMLNode:
+    """Markups can be kept to one slice `view`, which spares Slicer making a widget in each of the others."""
+    node = getattr(slicer, f"vtkMRML{_CLASSES[role]}Node")()
+    node.SetName(name or scene.GenerateUniqueName(node_name(part, role)))
     node.SetAttribute(PART_ATTRIBUTE, part)
     node.SetAttribute(ROLE_ATTRIBUTE, role.name)
-    if node.IsA("vtkMRMLDisplayableNode"):
-        node.CreateDefaultDisplayNodes()
+    if view and node.IsA("vtkMRMLMarkupsNode"):
+        (display := slicer.vtkMRMLMarkupsDisplayNode()).AddViewNodeID(f"vtkMRMLSliceNode{view}")
+        node.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
     if node.IsA("vtkMRMLTableNode"):
         node.SetUseColumnTitleAsColumnHeader(True)
+    scene.AddNode(node)
+    if node.IsA("vtkMRMLDisplayableNode"):
+        node.CreateDefaultDisplayNodes()
     return node
 
 

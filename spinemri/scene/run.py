@@ -14,9 +14,9 @@ from spinemri.analysis.parts import Parts
 from spinemri.analysis.work import Guidance
 from spinemri.canal.norms import Norms
 from spinemri.corrections.draft import Draft
-from spinemri.corrections.names import level_of
 from spinemri.errors import InputError, writing
 from spinemri.geometry import Volume
+from spinemri.results.result import level_of
 from spinemri.scene.case import Case
 from spinemri.scene.studies import SceneStudy
 from spinemri.scene.workspace import Workspace

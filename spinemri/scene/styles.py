@@ -2,10 +2,18 @@
 
 import slicer
 
+from spinemri.canal import measure
+from spinemri.results.result import level_of
 from spinemri.scene.nodes import Role
 
-LINES = {Role.LEFT_FORAMEN: ("T_L", "B_L"), Role.RIGHT_FORAMEN: ("T_R", "B_R"), Role.AP_DIAMETER: ("B_M", "q'")}
+AXIAL_VIEW, SAGITTAL_VIEW = "Red", "Yellow"
+LINES = dict(zip((Role.LEFT_FORAMEN, Role.RIGHT_FORAMEN, Role.AP_DIAMETER), measure.LINES.values(), strict=True))
 _WHITE, _RED, _BLUE, _GREEN, _YELLOW = (1, 1, 1), (1, 0.4, 0.4), (0.1, 0.31, 0.61), (0.35, 0.62, 0.35), (1, 0.9, 0.3)
+
+
+def view_of(part: str) -> str | None:
+    """The one in which a part's markups show."""
+    return AXIAL_VIEW if level_of(part) else SAGITTAL_VIEW if part == "spine" else None
 
 
 def style(node: slicer.vtkMRMLNode, role: Role) -> None:

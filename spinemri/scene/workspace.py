@@ -12,7 +12,8 @@ from vtkmodules.util.vtkConstants import VTK_OBJECT
 from spinemri.corrections.draft import Draft
 from spinemri.corrections.folders import read_draft
 from spinemri.errors import InputError
-from spinemri.scene.case import EDITS_ATTRIBUTE, Case, Defer
+from spinemri.scene import EDITS_ATTRIBUTE
+from spinemri.scene.case import Case, Host
 from spinemri.scene.mirror import SUFFIX_ATTRIBUTE
 from spinemri.scene.nodes import Role
 from spinemri.scene.studies import SceneStudy, Volumes, loaded_studies
@@ -25,9 +26,8 @@ FOLDER_NAME, RECORD_NAME = "SpineMRI", "SpineMRI record"
 
 
 class Workspace:
-    def __init__(self, scene: slicer.vtkMRMLScene, worker: Worker, defer: Defer = lambda call: None) -> None:
-        """Without `defer`, edits to segments are taken in when a result is next asked for."""
-        self.scene, self.worker, self._defer = scene, worker, defer
+    def __init__(self, scene: slicer.vtkMRMLScene, worker: Worker, host: Host | None = None) -> None:
+        self.scene, self.worker, self._host = scene, worker, host or Host()
         self.cases: list[Case] = []
         self.listeners: list[Callable[[], None]] = []
         self.busy = False  # With a run.
@@ -47,7 +47,7 @@ class Workspace:
         known = {case.record for case in self.cases}
         for record in list(self.scene.GetNodesByClass("vtkMRMLTextNode")):
             if record.GetAttribute(EDITS_ATTRIBUTE) and record not in known:
-                self.cases.append(Case.reopened(record, self._defer, self._tell))
+                self.cases.append(Case.reopened(record, self._host, self._tell))
         self._tell()
 
     def studies(self) -> list[list[slicer.vtkMRMLScalarVolumeNode]]:
@@ -68,7 +68,7 @@ class Workspace:
         record.SetForceCreateStorageNode(record.CreateStorageNodeNever)
         hierarchy.CreateItem(folder := hierarchy.CreateFolderItem(parent, FOLDER_NAME), record)
         hierarchy.SetItemExpanded(folder, False)
-        self.cases.append(case := Case(record, draft or Draft(), self._defer, self._tell))
+        self.cases.append(case := Case(record, draft or Draft(), self._host, self._tell))
         case.add_volumes(volumes)
         return case
 

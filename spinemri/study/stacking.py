@@ -65,7 +65,7 @@ def _even_runs(frames: list[PosedSlice], pitch: float) -> Iterator[dict[int, Pos
         gap = (frame.position - run[last].position) @ frame.normal
         advance = round(gap / pitch)
         longer = run | {last + advance: frame}
-        if 1 <= advance <= MAX_MISSING_IN_A_ROW + 1 and _fits(longer, pitch):
+        if 1 <= advance <= MAX_MISSING_IN_A_ROW + 1 and abs(gap / pitch - advance) < 0.3 and _fits(longer, pitch):
             run = longer
         else:
             yield run

@@ -37,7 +37,7 @@ def load_demo():
 
 
 def scenario_nothing_heavy_is_loaded_at_start_and_the_self_tests_pass(folder):
-    assert not {"cv2", "onnxruntime", "torch", "spinemri.scene"} & sys.modules.keys()
+    assert not {"cv2", "onnxruntime", "torch", "spinemri.scene.case"} & sys.modules.keys()
     for name in ("SpineTextSeg", "SpineCanalMeasure", "KSegCord"):
         slicer.selfTests[name](msec=1)
         assert not panel_of(name).runs.running
@@ -231,3 +231,14 @@ def scenario_the_cord_from_a_drawn_centreline(folder):
     finish(panel)
     assert np.linalg.norm(case.result.landmarks["cord"]["Conus"] - ends[0]) > 20
     assert case.node("cord", "centreline").GetNumberOfControlPoints() == 2
+
+
+def scenario_the_manuals_console_example(folder):
+    from support.docs import ROOT, blocks, make_example_paths
+
+    make_example_paths(folder)
+    os.chdir(folder)
+    [code] = blocks(ROOT / "docs/slicer.md", "python")
+    exec(code, {})
+    assert (folder / "out/canal-L2-L3.seg.nrrd").exists()
+    assert (folder / "cohort/cohort.csv").exists()

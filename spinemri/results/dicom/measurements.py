@@ -9,7 +9,7 @@ from pydicom.sr.coding import Code
 
 from spinemri.results.dicom.codes import UNITS, private_code, segment_code
 from spinemri.results.dicom.segmentation import MAKER
-from spinemri.results.result import Column, Result, Row
+from spinemri.results.result import CANAL_PREFIX, Column, Result, Row
 
 _COMMENT, _MRI = Code("121106", "DCM", "Comment"), Code("25056-3", "LN", "MRI unspecified body region")
 _DEVICE, _DEVICE_UID = hd.sr.CodedConcept("121007", "DCM", "Device"), "2.25.201796432950173512664310287406412859137"
@@ -45,7 +45,7 @@ def _measured(result: Result) -> Iterator[tuple[str, str, str, Sequence[Column],
     """The segmentation and segment, a title, and the cells."""
     if canal := result.tables.get("canal"):
         for row in canal.rows:
-            name = f"canal-{row['level']}"
+            name = f"{CANAL_PREFIX}{row['level']}"
             place = (name, "Thecal sac") if name in result.segmentations else ("spine", "Spinal canal")
             yield *place, f"Canal {row['level']}", canal.columns, row
     if discs := result.tables.get("discs"):
