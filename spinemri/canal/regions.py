@@ -1,6 +1,6 @@
 """SegNet's four regions on one axial slice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -105,8 +105,15 @@ def _regions(channels: np.ndarray, window: Window, grid: Grid, view: Grid, model
     chances[AAP] += chances[DISC] - disc
     chances[DISC] = disc
     pixel_mm2 = grid.spacing[1:].prod()
-    labels = np.argmax([window.paste(chance, grid.shape[1:]) for chance in chances], axis=0).astype(np.uint8)
-    labels = _main_parts(labels, pixel_mm2)
+    # Only the part of the slice under the window, which on a large matrix is a small part.
+    low, high = np.clip(
+        window.to_slice(np.array([(-1, -1), WINDOW])).astype(int) + np.array([[0], [2]]), 0, grid.shape[1:]
+    )
+    if (low >= high).any():
+        return None
+    pasted = [replace(window, centre=window.centre - low).paste(chance, tuple(high - low)) for chance in chances]
+    labels = np.zeros(grid.shape[1:], np.uint8)
+    labels[tuple(map(slice, low, high))] = _main_parts(np.dstack(pasted).argmax(2).astype(np.uint8), pixel_mm2)
     if (labels == SAC).sum() * pixel_mm2 < MIN_SAC_MM2 or (labels == DISC).sum() * pixel_mm2 < MIN_DISC_MM2:
         return None
     sac = chances.argmax(0) == SAC

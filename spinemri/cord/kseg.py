@@ -15,6 +15,7 @@ from spinemri.cord.tube import Tube
 from spinemri.errors import InputError
 from spinemri.geometry import LEFT, POSTERIOR, SUPERIOR, Plane, Volume
 from spinemri.study.series import Stack
+from spinemri.threads import in_threads
 
 CORD_VIEW = np.column_stack([-SUPERIOR, POSTERIOR, LEFT])
 SMOOTHING_MM, OVERSHOOT_MM = 6, 8
@@ -91,11 +92,14 @@ def _rasterised(volume: Volume, tubes: dict[int, Tube]) -> Volume:
     box = box[((box / reach) ** 2).sum(1) <= 1]
     slices = np.arange(len(labels))
     centres = (line.points[line.place_at(slices * spacing[0]), 1:] / spacing[1:]).round().astype(int)
-    for group in np.array_split(slices, len(slices) * len(box) // 50_000 + 1):
+
+    def draw(group: np.ndarray) -> None:
         voxels = np.column_stack([group.repeat(len(box)), (centres[group, None] + box).reshape(-1, 2)])
         voxels = voxels[((voxels >= 0) & (voxels < labels.shape)).all(1)]
         places, offsets = line.locate(voxels * spacing)
         for value, tube in tubes.items():
             labels[tuple(voxels[tube.depth(places, offsets[:, 1:]) > 0].T)] = value
+
+    in_threads(draw, np.array_split(slices, len(slices) * len(box) // 50_000 + 1))
     labels[np.ptp(volume.voxels, axis=(1, 2)) == 0] = 0  # Blank padding.
     return Volume(labels, volume.grid)

@@ -17,9 +17,11 @@ def measure_slices(labels: Volume) -> dict[int, Row]:
     Diameters are those of the ellipse with the same second moments.
     """
     spacing = labels.grid.spacing
-    canals = {int(index): np.argwhere(labels.voxels[index]) for index in np.flatnonzero(labels.voxels.any((1, 2)))}
-    if not canals:
+    if not (shadow := np.argwhere(labels.voxels.any(0))).size:
         return {}
+    corner, end = shadow.min(0), shadow.max(0) + 1
+    filled = np.ascontiguousarray(labels.voxels[:, corner[0] : end[0], corner[1] : end[1]])
+    canals = {int(index): np.argwhere(filled[index]) + corner for index in np.flatnonzero(filled.any((1, 2)))}
     cords = {index: canal[labels.voxels[index][tuple(canal.T)] == CORD] for index, canal in canals.items()}
     line = Centreline.through(_course(canals, cords) * spacing, SMOOTHING_MM)
     rows = {}

@@ -17,10 +17,13 @@ def is_nifti(header: sitk.ImageFileReader | sitk.Image) -> bool:
     return header.HasMetaDataKey("nifti_type") and header.GetMetaData("nifti_type") == "1"
 
 
-def check_complete(path: Path, reader: sitk.ImageFileReader) -> None:
+def byte_count(reader: sitk.ImageFileReader) -> int:
+    start = int(float(reader.GetMetaData("vox_offset")))
+    return start + int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix")) // 8
+
+
+def check_complete(path: Path, needed: int) -> None:
     """ITK makes up the rest of a truncated file."""
-    needed = int(float(reader.GetMetaData("vox_offset")))
-    needed += int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix")) // 8
     with _opened(path) as file:
         file.seek(needed - 1)
         if not file.read(2):

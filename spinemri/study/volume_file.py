@@ -1,6 +1,8 @@
 """Volume files that ITK reads: NIfTI, NRRD, MHA and the like."""
 
 import zlib
+from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from spinemri.errors import InputError
 from spinemri.geometry import Grid, Volume
 from spinemri.study import nifti
 from spinemri.study.series import Series, Stack, check_size
+from spinemri.threads import in_threads
 
 VOLUME_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 _PICTURE_FORMATS = {"PNGImageIO", "JPEGImageIO", "BMPImageIO", "TIFFImageIO"}
@@ -55,9 +58,8 @@ def _read_image(path: Path, name: str) -> sitk.Image:
         check_size(reader.GetSize(), name)
         if reader.GetNumberOfComponents() > 1 or np.prod(reader.GetSize()[3:]) > 1:
             raise InputError(f"{name} holds several volumes or colour channels: give one 3D volume")
-        if nifti.is_nifti(reader):
-            nifti.check_complete(path, reader)
-        image = reader.Execute()
+        checks = [partial(nifti.check_complete, path, nifti.byte_count(reader))] if nifti.is_nifti(reader) else []
+        image = in_threads(call, [reader.Execute, *checks])[0]
     except (RuntimeError, OSError, EOFError, zlib.error) as error:
         skewed = "orthonormal" in str(error)
         cause = "has a skewed voxel grid, which ITK cannot read" if skewed else "is damaged, truncated or not an image"

@@ -32,8 +32,13 @@ class SacContour:
 
     def mask(self) -> np.ndarray:
         # A filled polygon includes every pixel that its edge touches, so it is drawn finer and then sampled.
-        fine = np.zeros(5 * np.array(self.grid.shape[1:]), np.uint8)
-        return cv2.fillPoly(fine, [(5 * self.pixels[:, ::-1] + 2).round().astype(np.int32)], 1)[2::5, 2::5] > 0
+        mask = np.zeros(self.grid.shape[1:], bool)
+        low, high = np.clip([self.pixels.min(0) - 1, self.pixels.max(0) + 2], 0, mask.shape).astype(int)
+        if (low < high).all():
+            corners = (5 * (self.pixels - low)[:, ::-1] + 2).round().astype(np.int32)
+            fine = cv2.fillPoly(np.zeros(5 * (high - low), np.uint8), [corners], 1)
+            mask[tuple(map(slice, low, high))] = fine[2::5, 2::5]
+        return mask
 
 
 def find_sac(image: Volume, is_t1: bool, model: Model, near: np.ndarray | None = None) -> SacContour | None:
