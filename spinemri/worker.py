@@ -167,6 +167,7 @@ def _analyse_volumes(exchange: Path, models: Any, announce: Callable[[Reply], No
     study, parts, guidance = pickle.loads(exchange.read_bytes())
     exchange.unlink()
     result = analyse_study(study, parts, {}, models, None, guidance, lambda part: announce({"starting": part.value}))
+    result.crop_levels()
     with writing("a temporary file"):
         exchange.write_bytes(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
 

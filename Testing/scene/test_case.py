@@ -9,13 +9,16 @@ from spinemri import api
 from spinemri.analysis.parts import Parts
 from spinemri.anatomy import AAP, SAC, SPINE_LABELS
 from spinemri.cohort.corrected import BatchFolder
+from spinemri.corrections.folders import write_draft
 from spinemri.demo.cord_phantom import CORD_AREA_MM2, cord_phantom
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Volume, transformed
+from spinemri.results.folder import Extras
 from spinemri.scene.cohort_review import CohortReview
-from spinemri.scene.coordinates import FLIP
+from spinemri.scene.coordinates import FLIP, voxels_of
 from spinemri.scene.markups import read_points
 from spinemri.scene.terminology import write_terminology
+from spinemri.study.volume_file import read_volume
 
 from support.files import T1, T2, dicom_series, read_table, save, write_volume
 from support.geometry import thickened, turned
@@ -221,7 +224,7 @@ def test_the_cord_is_found_again_along_a_dragged_centreline(application):
     rows = case.result.tables["cord"].rows
     assert np.median([row["x_mm"] for row in rows]) == pytest.approx(first + sideways, abs=1)
     assert np.median([row["cord_area_mm2"] for row in rows]) == pytest.approx(CORD_AREA_MM2, rel=0.1)
-    assert case.node("cord", "plot").GetNumberOfPlotSeriesNodes() == 3
+    assert case.node("cord", "plot").GetNumberOfPlotSeriesNodes() == 1  # No levels, so no normal band.
     assert case.node("cord", "plot data").GetNumberOfRows() == len(rows)
 
 
@@ -297,3 +300,46 @@ def test_opening_a_folder_spares_a_users_own_segment(application, case, demo_res
     opened.renumber(1)
     with pytest.raises(InputError, match="has corrections"):
         application.workspace.open_folder(demo_folder, opened.volumes)
+
+
+def test_a_segment_under_a_name_of_the_users_is_no_longer_measured_and_is_kept(case):
+    size = np.sum(case.result.segmentations["spine"].labels.voxels == SPINE_LABELS["L1-L2"])
+    case.node("spine").GetSegmentation().GetSegment("L1-L2").SetName("Fused")
+    assert "L1-L2" not in [row["level"] for row in case.result.tables["discs"].rows]
+    case.renumber(1)
+    node = case.node("spine")
+    node.GetBinaryLabelmapRepresentation(
+        node.GetSegmentation().GetSegmentIdBySegmentName("Fused"), mask := slicer.vtkOrientedImageData()
+    )
+    assert np.count_nonzero(voxels_of(mask)) == size
+    assert "L2-L3" not in case.result.segmentations["spine"].segments
+
+
+def test_a_level_whose_disc_was_erased_says_so(application, case):
+    case.node("spine").GetSegmentation().RemoveSegment("L4-L5")
+    application.start(Parts.CANAL).wait()
+    assert row_at(case.result, "L4-L5")["review"] == "the disc has no outline on the sagittal series"
+
+
+def test_a_corrected_level_whose_volume_moved_alone_is_refused(application, case):
+    erase_half(case, LEVEL, "Thecal sac")
+    application.transform(np.eye(4) + np.eye(4, k=3) * 20, *case.volumes)
+    with pytest.raises(InputError, match="corrected canal-L4-L5 lies on a volume"):
+        application.start(Parts.CANAL)
+
+
+def test_many_slices_get_their_nodes_one_at_a_time_and_are_exported_whole(application, axials, tmp_path):
+    stack = thickened(axials[1], 11)
+    [node] = application.load(stack)
+    case = application.start(Parts.CANAL).wait()
+    assert [part for part, role in case.nodes() if role == "segments"] == ["canal-slice-1"]
+    case.show_level("slice-7")
+    erase_half(case, "canal-slice-7", "Thecal sac")
+    assert (case.source("canal-slice-7"), row_at(case.result, "slice-7")["sac_area_mm2"] < 100) == (node, True)
+    write_draft(case.draft, tmp_path / "out", False, Extras())
+    labels = read_volume(tmp_path / "out/canal-slice-7.seg.nrrd")
+    assert labels.grid.shape == stack.grid.shape
+    [index] = np.flatnonzero(labels.voxels.any((1, 2)))
+    np.testing.assert_allclose(
+        labels.grid.slice(index).centre, case.result.segmentations["canal-slice-7"].image.grid.centre, atol=1e-3
+    )

@@ -28,8 +28,7 @@ def add_canal(work: Work) -> None:
     result = work.result
     rows: dict[str, Row] = {}
     if work.levels and named:
-        names = {level.name for level in named} | (set(LUMBAR_DISCS) & {disc.level for disc in work.levels.discs})
-        rows = {name: {"level": name, "review": "not covered by the axial series"} for name in DISCS if name in names}
+        rows = _expected_rows([disc.level for disc in work.levels.discs], {level.name for level in named})
     elif work.levels:
         result.review.append("the axial slices pass through none of the named discs")
     for level in levels:
@@ -43,6 +42,14 @@ def add_canal(work: Work) -> None:
     result.tables["canal"] = Table(CANAL_COLUMNS, list(rows.values()))
     if not work.guidance.slices:
         add_sac_areas(work)
+
+
+def _expected_rows(outlined: list[str], measured: set[str]) -> dict[str, Row]:
+    """For each lumbar disc in view, why it would have no measures."""
+    in_view = DISCS[DISCS.index(outlined[0]) : DISCS.index(outlined[-1]) + 1] if outlined else ()
+    reasons = {True: "not covered by the axial series", False: "the disc has no outline on the sagittal series"}
+    names = measured | (set(LUMBAR_DISCS) & set(in_view))
+    return {name: {"level": name, "review": reasons[name in outlined]} for name in DISCS if name in names}
 
 
 def _chosen_levels(work: Work) -> list[CanalLevel]:

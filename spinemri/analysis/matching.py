@@ -40,7 +40,11 @@ def _images_on(view: Grid, candidates: Sequence[Series]) -> Iterator[FoundImage]
             fits = grid.shape[1:] == view.shape[1:] and 0 <= first <= grid.shape[0] - view.shape[0]
             gaps = grid.to_patient(corners + np.array([first, 0, 0])) - view.to_patient(corners)
             if fits and np.abs(gaps).max() < SAME_PLACE_MM:
-                voxels = stack.volume().reordered(view.directions).voxels[first : first + view.shape[0]]
+                single = view.shape[0] == 1 and abs(view.normal @ stack.grid.normal) > 0.99
+                if single and (image := stack.slice(round(stack.grid.to_index(view.centre)[0]))):
+                    voxels = image.reordered(view.directions).voxels
+                else:
+                    voxels = stack.volume().reordered(view.directions).voxels[first : first + view.shape[0]]
                 yield FoundImage(series, stack, Volume(voxels, view))
     for series in filter(is_3d, candidates if view.shape[0] == 1 else ()):
         yield FoundImage(series, series.main_stack, cut_on(view, series.main_stack.volume()), recut=True)

@@ -75,6 +75,7 @@ class Draft:
             self.numbering_in_doubt = any(UNCERTAIN_NUMBERING in reasons_of(row) for row in rows)
         for row in rows:
             row |= with_reasons(row, *(reason for reason in reasons_of(row) if reason != UNCERTAIN_NUMBERING))
+        new.crop_levels()
         merge(self.automatic, new, parts, self.edits, only)
         for level in only:
             self.edits.drop(CANAL_PREFIX + level)
@@ -179,6 +180,7 @@ class Draft:
         """A part with all its points, as when its volume is put under a transform."""
         part = self.automatic.segmentations[name]
         part.labels, part.image = (Volume(item.voxels, item.grid.moved(matrix)) for item in (part.labels, part.image))
+        part.whole = part.whole and part.whole.moved(matrix)
         for points in (self.automatic.landmarks.get(name, {}), self.edits.points.get(name, {})):
             points.update({label: transformed(matrix, point) for label, point in points.items() if point is not None})
         if name == "cord":

@@ -43,7 +43,9 @@ def finished(draft: Draft, files: Study | None = None) -> Result:
     for name, part in result.segmentations.items():
         if files and (found := find_image(part.image.grid, part.image_mean, files.series)) and not found.recut:
             labels = found.stack.as_stored(part.labels)
-            result.segmentations[name] = replace(part, labels=labels, sources=found.stack.sources)
+            result.segmentations[name] = replace(part, labels=labels, sources=found.stack.sources, whole=None)
+        else:
+            result.segmentations[name] = part.uncropped()
     return result
 
 
@@ -91,7 +93,8 @@ def _series_used(name: str, result: Result, study: Study) -> list[Series]:
 
 
 def _on_grid_of(name: str, first: Segmentation, shown: Segmentation) -> np.ndarray:
-    voxels = shown.labels.reordered(first.labels.grid.directions).voxels
+    labels = replace(shown, image=first.image).on_image() if first.whole else shown.labels
+    voxels = labels.reordered(first.labels.grid.directions).voxels
     if voxels.shape != first.labels.grid.shape:
         raise InputError(f"{name}.seg.nrrd is not on the grid of its image")
     table = np.zeros(256, np.uint8)

@@ -27,6 +27,7 @@ def automatic_state(draft: Draft) -> dict[str, Any]:
         name: {
             "grid": asdict(part.labels.grid),
             "view": asdict(part.image.grid),
+            "whole": part.whole and asdict(part.whole),
             "image_mean": part.image_mean,
             "segments": part.segments,
             "labels": _packed(part.labels.voxels),
@@ -84,10 +85,15 @@ def _points(points: dict[str, Any]) -> dict[str, Any]:
     return {label: _array(point) for label, point in points.items()}
 
 
+def _grid(stored: dict[str, Any]) -> Grid:
+    check_size(stored["shape"], "a segmentation")
+    return Grid(tuple(stored["shape"]), _array(stored["affine"]))
+
+
 def _segmentation(stored: dict[str, Any]) -> Segmentation:
-    grid, view = (Grid(tuple(stored[key]["shape"]), _array(stored[key]["affine"])) for key in ("grid", "view"))
+    grid, view, whole = _grid(stored["grid"]), _grid(stored["view"]), stored["whole"] and _grid(stored["whole"])
     labels = Volume(_unpacked(stored["labels"], grid), grid)
-    return Segmentation(labels, stored["segments"], Volume.blank(view), image_mean=stored["image_mean"])
+    return Segmentation(labels, stored["segments"], Volume.blank(view), image_mean=stored["image_mean"], whole=whole)
 
 
 def _packed(voxels: np.ndarray) -> str:
@@ -95,7 +101,6 @@ def _packed(voxels: np.ndarray) -> str:
 
 
 def _unpacked(text: str, grid: Grid) -> np.ndarray:
-    check_size(grid.shape, "a segmentation")
     try:
         voxels = zlib.decompressobj().decompress(b64decode(text), int(np.prod(grid.shape)))
     except zlib.error as error:

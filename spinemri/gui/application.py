@@ -6,8 +6,10 @@ from pathlib import Path
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from spinemri.canal.norms import Norms
+from spinemri.errors import InputError
 from spinemri.scene.case import Host
 from spinemri.scene.run import Engine
 from spinemri.scene.terminology import write_terminology
@@ -48,4 +50,7 @@ def engine() -> Engine:
 
 
 def norms() -> Norms | None:
-    return Norms.read(Path(path)) if (path := setting(NORMS)) else None
+    try:
+        return Norms.read(Path(path)) if (path := setting(NORMS)) else None
+    except InputError as error:
+        raise InputError(_("{cause}, or clear it in SpineCanalMeasure").format(cause=error)) from error

@@ -69,7 +69,7 @@ class CanalPanel(Panel):
     def go_to_result(self) -> None:
         self.go_to_spine()
         measured = [level for name in self.need_case().result.segmentations if (level := level_of(name))]
-        self.level = self.level if self.level in measured or not measured else measured[-1]
+        self.level = self.level if self.level in measured or not measured else measured[len(measured) // 2]
         self._go_to_level(move_sagittal=False)
 
     def show_result(self, result: Result) -> None:
@@ -96,6 +96,7 @@ class CanalPanel(Panel):
 
     def _go_to_level(self, move_sagittal: bool) -> None:
         case = self.need_case()
+        case.show_level(self.level)
         self.refresh()
         self.show_parts()
         if self.level in DISCS:

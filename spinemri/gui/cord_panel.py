@@ -69,6 +69,7 @@ class CordPanel(Panel):
         ui, table = self.ui, result.tables.get("cord")
         ui.results.visible = table is not None
         ui.drawButton.enabled = bool(self.logic.workspace.scene.GetNumberOfNodesByClass("vtkMRMLScalarVolumeNode"))
+        ui.conusButton.enabled = "cord" not in result.landmarks
         ui.rerunButton.enabled = bool(self.case and self.case.node("cord", Role.CENTRELINE))
         self.levels.show(table and _by_level(table))
         ui.tabs.setTabEnabled(ui.tabs.indexOf(ui.levelsTab), bool(self.levels.rows) or not table)
@@ -110,7 +111,6 @@ class CordPanel(Panel):
 
     def _place_conus(self) -> None:
         if node := self.need_case().node("cord", Role.LANDMARKS):
-            node.UnsetAllControlPoints()
             views.start_placing(node, repeatedly=False)
             self.say(_("Click the tip of the conus."))
 

@@ -5,6 +5,8 @@ from typing import Any
 import ctk
 import slicer
 
+from spinemri.scene.segments import OURS
+
 EFFECTS = ("Paint", "Draw", "Erase", "Scissors", "Smoothing", "Islands")
 UNDO_STATES = 20
 
@@ -63,8 +65,15 @@ class Editor:
         widget.setEffectNameOrder(EFFECTS)
         widget.unorderedEffectsVisible = False
         widget.setMRMLScene(slicer.mrmlScene)
+        widget.connect("currentSegmentIDChanged(QString)", self._spare_neighbours)
         self._section.layout().addWidget(widget)
         return widget
+
+    def _spare_neighbours(self, key: str) -> None:
+        """A segment that the user added, a lesion say, lies over the others instead of eating into them."""
+        node, segmentation = self.widget.mrmlSegmentEditorNode(), self._nodes[0]
+        if node and segmentation and (segment := segmentation.GetSegmentation().GetSegment(key)):
+            node.SetOverwriteMode(node.OverwriteAllSegments if segment.HasTag(OURS) else node.OverwriteNone)
 
     def _attach(self) -> None:
         scene, kind = slicer.mrmlScene, "vtkMRMLSegmentEditorNode"

@@ -91,7 +91,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
 
         volumes = self.volumes() if volumes is None else list(volumes)
         tag_series(volumes)
-        images, norms = SceneStudy.of(volumes), self._application.norms()
+        images, norms = SceneStudy.of(volumes), self._application.norms() if "canal" in self.methods else None
         images.study.demographics = patient_of(volumes)
         if elastix:
             if case := self.workspace.case_of(volumes):

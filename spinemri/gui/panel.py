@@ -44,6 +44,7 @@ class Panel:
         self.studies = StudySection(self.common, logic, self.show_study)
         self.runs = RunSection(self.common, self.guarded, self._ended)
         self.files = FilesSection(self)
+        self._loaded, self._cases = False, list[Case | None]()
         self._bound: tuple[Any, int] | None = None
         self.say("")
 
@@ -86,9 +87,9 @@ class Panel:
         self.entered = True
         self._scene_changed()
         self.editor.set_entered(True)
-        if self.case and use_layout(self.layout, from_default=False):
-            self.go_to_result()
         self.show_parts()
+        self.common.modelsPath.currentPath = application.setting(application.MODELS)
+        qt.QTimer.singleShot(0, self._take_layout)  # Once the panel has its size.
         application.engine().warm_up(self.logic.workspace)
 
     def exit(self) -> None:
@@ -116,6 +117,9 @@ class Panel:
             self.editor.edit(case.node(part), case.source(part))
         else:
             self.editor.edit(None, None)
+        busy = self.logic.workspace.busy
+        self.common.applyButton.enabled = self._loaded and not busy
+        self.common.applyButton.text = _("Another analysis is running") if busy else _("Apply")
         self.common.editorSection.enabled = part is not None
         self.common.resetButton.enabled = bool(case and part and case.draft.edits.resettable(part))
         notes = [f"⚠ {reason}." for reason in case.draft.general_reasons] if case else []
@@ -130,6 +134,7 @@ class Panel:
                 self.show_parts()
                 self.go_to_result()
         else:
+            self.show_parts()
             views.show_volumes(self.logic.volumes())
 
     def show_parts(self) -> None:
@@ -182,6 +187,10 @@ class Panel:
 
         field.currentPath = application.setting(key)
         field.connect("currentPathChanged(QString)", store)
+        # It says nothing when it is emptied.
+        slicer.util.findChildren(field, className="QLineEdit")[0].connect(
+            "textChanged(QString)", lambda text: None if text else store("")
+        )
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -192,15 +201,22 @@ class Panel:
             except InputError as error:
                 self.say(_sentence(str(error)), error=True)
 
+    def _take_layout(self) -> None:
+        if self.entered and self.case and use_layout(self.layout, from_default=False):
+            self.go_to_result()
+
     def _scene_changed(self) -> None:
         if self.entered and not slicer.mrmlScene.IsBatchProcessing():
             parameters = self.logic.getParameterNode()
             self._bound = self._bound or (parameters, parameters.connectGui(self.ui))
             self.studies.refresh()
-            earlier, self.case = self.case, self.logic.case()
-            self.common.applyButton.enabled = bool(self.logic.study())
+            self.case, self._loaded = self.logic.case(), bool(self.logic.study())
             self.refresh()
-            if self.case is not earlier:
+            if (cases := [self.case, *self.logic.workspace.cases]) != self._cases:
+                self._cases = cases
+                views.clear_views_of(
+                    [node for study in self.logic.workspace.studies() if study != self.logic.study() for node in study]
+                )
                 self.show_parts()
 
     def _scene_closing(self) -> None:
@@ -221,7 +237,7 @@ class Panel:
             self.say(
                 _("Your corrections were kept: {parts}. To replace one, reset it.").format(parts=", ".join(run.kept))
             )
-        if self.entered:
+        if self.entered and run.case is self.logic.case():
             self.show_study()
 
     def _reset(self) -> None:

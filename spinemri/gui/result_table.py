@@ -88,7 +88,11 @@ class ResultTable:
         )
 
     def reasons(self) -> str:
-        return "\n".join(f"⚠ {row['level']}: {row['review']}." for row in self.rows if row.get("review"))
+        levels: dict[str, list[str]] = {}
+        for row in self.rows:
+            if row.get("review"):
+                levels.setdefault(str(row["review"]), []).append(str(row["level"]))
+        return "\n".join(f"⚠ {', '.join(names)}: {reason}." for reason, names in levels.items())
 
 
 def _cell(row: Row, key: str, text: str) -> Cell:

@@ -69,6 +69,13 @@ def show_nearest_axial(volumes: Volumes, point: np.ndarray) -> None:
         show_plane(AXIAL, *nearest, point, AXIAL_VIEW_MM)
 
 
+def clear_views_of(volumes: Volumes) -> None:
+    """Another patient's image must not stay in a view that this one has no image for."""
+    for node in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        if node.GetBackgroundVolumeID() in [volume.GetID() for volume in volumes]:
+            node.SetBackgroundVolumeID(None)
+
+
 def show_crossing(volume: slicer.vtkMRMLVolumeNode | None, point: np.ndarray) -> None:
     """In the coronal view, which would otherwise stay on some other volume."""
     grid = Grid.from_steps((1, 1, 1), Plane.CORONAL.directions, point)

@@ -1,4 +1,4 @@
-"""A result folder back to a Result. A folder holds no pixels, so its images are blank."""
+"""A result folder back to a Result. A folder holds no pixels, so its images are blank. Axial levels come cropped."""
 
 import csv
 import json
@@ -39,6 +39,7 @@ def read_folder(folder: Path) -> Result:
                 labels, segments = read_segmentation(path)
                 image = Volume.blank(_view(name, labels))
                 result.segmentations[name] = Segmentation(labels, segments, image, image_mean=means.get(name))
+                result.crop_levels()
             elif kind == "mrk.json":
                 result.landmarks[name] = read_landmarks(path)
             elif kind == "csv" and name in TABLE_COLUMNS:

@@ -1,13 +1,13 @@
 """The one Result that every method gives and every writer takes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from spinemri.anatomy import CANAL
-from spinemri.geometry import Volume
+from spinemri.geometry import Grid, Volume
 from spinemri.study.series import SourceFrame
 
 Cell = str | float | bool | None  # None is a value that could not be measured.
@@ -51,6 +51,19 @@ class Segmentation:
     sources: Mapping[int, SourceFrame] = field(default_factory=dict)  # For DICOM input, by slice of `labels`.
     image_mean: float | None = None  # Tells the image from others on its grid, once the two have been stored apart.
     corrected: set[str] = field(default_factory=set)  # What a user has changed: segments, landmarks, the numbering.
+    whole: Grid | None = None  # Set where `labels` has been cropped: the grid that it had.
+
+    def cropped(self) -> "Segmentation":
+        """To the slices of `image`. Whole, the label maps of all slices of a stack take memory by its square."""
+        labels = self.on_image().reordered(self.labels.grid.directions)
+        return replace(self, labels=Volume(labels.voxels.copy(), labels.grid), whole=self.whole or self.labels.grid)
+
+    def uncropped(self) -> "Segmentation":
+        if not self.whole:
+            return self
+        part = replace(self, labels=Volume(np.zeros(self.whole.shape, np.uint8), self.whole), whole=None)
+        part.on_image().voxels[:] = self.on_image().voxels
+        return part
 
     def on_image(self) -> Volume:
         """The part of the labels that lies on `image`, in its view."""
@@ -84,3 +97,8 @@ class Result:
     review: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # Parts that the study does not allow, and why.
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    def crop_levels(self) -> None:
+        self.segmentations |= {
+            name: part.cropped() for name, part in self.segmentations.items() if level_of(name) and not part.whole
+        }

@@ -60,7 +60,7 @@ class Case:
         for name in draft.automatic.segmentations:
             case._read_segments(name)
         if case.volumes:
-            find_images(draft, SceneStudy.of(case.volumes).study)
+            case._find_images(SceneStudy.of(case.volumes))
         case._refresh()
         return case
 
@@ -97,8 +97,14 @@ class Case:
 
     def show_on(self, images: SceneStudy) -> None:
         self.add_volumes(list(images.nodes.values()))
-        found = find_images(self.draft, images.study)
-        self._rebuild({name: images.nodes[image.stack] for name, image in found.items()})
+        self._find_images(images)
+        self._rebuild()
+
+    def show_level(self, level: str) -> None:
+        """Gives an axial level its nodes if it has none, as most have not when there are very many."""
+        if (name := CANAL_PREFIX + level) in self.draft.automatic.segmentations and not self.node(name):
+            self.read_edits()
+            self._rebuild(name)
 
     def decide(self, level: str, finding: str, decision: str | None) -> None:
         """`confirmed`, `dismissed`, or None for undecided."""
@@ -119,6 +125,7 @@ class Case:
 
     def refine(self, level: str) -> None:
         """Contour evolution on an axial level's outlines as they stand."""
+        self.show_level(level)
         if not self.node(name := CANAL_PREFIX + level):
             raise InputError(f"no slice has been measured as {level}")
         self.read_edits()
@@ -237,11 +244,15 @@ class Case:
         change()
         with self._quiet():
             self._mirror.rename(rename)
-        self._rebuild({})
+        self._rebuild()
 
-    def _rebuild(self, sources: dict[str, slicer.vtkMRMLScalarVolumeNode]) -> None:
+    def _find_images(self, images: SceneStudy) -> None:
+        found = find_images(self.draft, images.study)
+        self._mirror.sources |= {name: images.nodes[image.stack] for name, image in found.items()}
+
+    def _rebuild(self, also: str | None = None) -> None:
         with self._quiet(), self._host.without_drawing():
-            self._mirror.rebuild(self.draft, sources)
+            self._mirror.rebuild(self.draft, also)
         self.record.SetText(as_json(automatic_state(self.draft)))
         self._refresh("")
 

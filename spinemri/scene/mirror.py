@@ -28,6 +28,7 @@ from spinemri.scene.tables import write_table
 SHOWN = "shown"  # The record's reference to each node.
 SUFFIX_ATTRIBUTE = "SpineMRI.Suffix"  # Slicer names files after nodes, so two studies' nodes must differ in name.
 SOURCE = slicer.vtkMRMLSegmentationNode.GetReferenceImageGeometryReferenceRole()
+MAX_LEVELS_AT_ONCE = 8  # Without names there is one for each slice, and Slicer slows with every markup.
 _PLOTTED = {Role.AREA: "cord_area_mm2", Role.NORMAL_LOW: "low_mm2", Role.NORMAL_HIGH: "high_mm2"}
 
 Key = tuple[str, Role]
@@ -42,6 +43,7 @@ class Mirror:
     def __init__(self, record: slicer.vtkMRMLTextNode, watch: Callable[[Key, slicer.vtkMRMLNode], None]) -> None:
         self._record, self._scene, self._watch = record, record.GetScene(), watch
         self.nodes: dict[Key, slicer.vtkMRMLNode] = {}
+        self.sources: dict[str, slicer.vtkMRMLScalarVolumeNode] = {}  # The volume that each part lies on.
         self._tables: dict[Key, Table] = {}
         self._named_on: np.ndarray | None = None
         for node in referenced(record, SHOWN):
@@ -49,25 +51,37 @@ class Mirror:
                 continue  # Its file was missing, which is not the same as every outline erased.
             self.nodes[key := (node.GetAttribute(PART_ATTRIBUTE), Role[node.GetAttribute(ROLE_ATTRIBUTE)])] = node
             watch(key, node)
+            if key[1] == Role.SEGMENTS:
+                self.sources[key[0]] = node.GetNodeReference(SOURCE)
 
     def source(self, part: str) -> slicer.vtkMRMLScalarVolumeNode | None:
-        node = self.nodes.get((part, Role.SEGMENTS))
-        return node.GetNodeReference(SOURCE) if node else None
+        return node if (node := self.sources.get(part)) and node.GetScene() else None
 
     def rename(self, rename: Rename) -> None:
         self.nodes = {(rename(part), role): node for (part, role), node in self.nodes.items()}
+        self.sources = {rename(part): node for part, node in self.sources.items()}
         for (part, role), node in self.nodes.items():
             if node.GetAttribute(PART_ATTRIBUTE) != part:
                 node.SetAttribute(PART_ATTRIBUTE, part)
                 node.SetName(self._name(part, role))
 
-    def rebuild(self, draft: Draft, sources: Mapping[str, slicer.vtkMRMLScalarVolumeNode]) -> None:
-        """After a run, a reset or a renaming: adds, replaces and removes nodes until they show the Draft."""
+    def rebuild(self, draft: Draft, also: str | None = None) -> None:
+        """After a run, a reset or a renaming: adds, replaces and removes nodes until they show the Draft.
+
+        Of many axial levels, only the first, those that have nodes already, and `also` get them.
+        """
         result = draft.result
-        for name, part in result.segmentations.items():
-            self._show_segments(name, part, sources.get(name) or self.source(name))
+        levels = list(filter(level_of, result.segmentations))
+        waiting = set(levels[1:] if len(levels) > MAX_LEVELS_AT_ONCE else ()) - {
+            also,
+            *(part for part, _ in self.nodes),
+        }
         wanted = {*self._points(draft, result), *self._tabled(draft, result)}
         wanted |= {(name, Role.SEGMENTS) for name in result.segmentations}
+        wanted = {key for key in wanted if key[0] not in waiting}
+        for name, part in result.segmentations.items():
+            if name not in waiting:
+                self._show_segments(name, part, self.source(name))
         wanted |= {("cord", role) for role in (Role.PLOT, *_PLOTTED)} if "cord" in result.tables else set()
         for key in sorted(wanted - self.nodes.keys()):
             self._add(key, self.source(key[0]))
@@ -76,7 +90,7 @@ class Mirror:
         self._tables, self._named_on = {}, None
         self.refresh(draft, result)
         if "cord" in result.tables:
-            self._connect_plot()
+            self._connect_plot(derived.plot_table(result.tables["cord"]))
 
     def refresh(self, draft: Draft, result: Result, only: str | None = None) -> None:
         """Brings the tables up to date, and the points of one part or of all."""
@@ -167,15 +181,16 @@ class Mirror:
             tables["cord", Role.PLOT_DATA] = result.tables["cord"]
         return tables
 
-    def _connect_plot(self) -> None:
-        chart = self.nodes["cord", Role.PLOT]
+    def _connect_plot(self, table: Table) -> None:
+        """A line needs two points."""
+        (chart := self.nodes["cord", Role.PLOT]).RemoveAllPlotSeriesNodeIDs()
         for role, column in _PLOTTED.items():
             series = self.nodes["cord", role]
             series.SetAndObserveTableNodeID(self.nodes["cord", Role.PLOT_DATA].GetID())
             series.SetXColumnName("distance_mm")
             series.SetYColumnName(column)
             series.SetLabelColumnName("level")
-            if not chart.HasPlotSeriesNodeID(series.GetID()):
+            if sum(row.get(column) is not None for row in table.rows) > 1:
                 chart.AddAndObservePlotSeriesNodeID(series.GetID())
 
 

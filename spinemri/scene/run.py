@@ -14,6 +14,7 @@ from spinemri.analysis.parts import Parts
 from spinemri.analysis.work import Guidance
 from spinemri.canal.norms import Norms
 from spinemri.corrections.draft import Draft
+from spinemri.corrections.edits import SPINE_PARTS
 from spinemri.errors import InputError, writing
 from spinemri.geometry import Volume
 from spinemri.results.result import level_of
@@ -22,6 +23,7 @@ from spinemri.scene.studies import SceneStudy
 from spinemri.scene.workspace import Workspace
 
 LEVELS = Parts.SEGMENT | Parts.DISCS
+_METHODS = dict.fromkeys(SPINE_PARTS, Parts.SEGMENT) | {"cord": Parts.CORD}  # By part; the others are axial levels.
 ChosenSlices = Mapping[str, tuple[slicer.vtkMRMLScalarVolumeNode, np.ndarray]]  # By level: a volume and an LPS point.
 
 
@@ -66,7 +68,7 @@ class Run:
             self._exchange = Path(self._scratch.name, "exchange")
             self._exchange.write_bytes(pickle.dumps((images.study, self.parts, guidance), pickle.HIGHEST_PROTOCOL))
         self._shift = self.case.draft.edits.shift if self.case else 0
-        workspace.busy = True
+        workspace.set_busy(True)
         workspace.worker.send({"exchange": str(self._exchange), **vars(engine)})
 
     @property
@@ -74,12 +76,11 @@ class Run:
         """The corrected parts that it would otherwise have replaced."""
         if not self.case or self._only:
             return []
-        methods = {"spine": Parts.SEGMENT, "cord": Parts.CORD}
-        names = (name for name in self.case.draft.automatic.segmentations if name in methods or level_of(name))
+        names = (name for name in self.case.draft.automatic.segmentations if name not in SPINE_PARTS[1:])
         return [
             name
-            for name in names
-            if methods.get(name, Parts.CANAL) in self._asked and self.case.draft.edits.touch(name)
+            for name in filter(self.case.draft.edits.touch, names)
+            if _METHODS.get(name, Parts.CANAL) in self._asked
         ]
 
     def wait(self) -> Case:
@@ -112,7 +113,8 @@ class Run:
         if self.case.draft.edits.shift != self._shift:
             raise InputError("the levels were renumbered during the analysis: run it again")
         draft = self.case.draft
-        draft.norms, draft.patient = self._norms, draft.patient.completed_by(self._images.study.demographics)
+        draft.norms = self._norms if Parts.CANAL in self._asked else draft.norms
+        draft.patient = draft.patient.completed_by(self._images.study.demographics)
         self.case.take(result, self.parts, self._images, self._only)
         return True
 
@@ -122,11 +124,19 @@ class Run:
             self._finish()
 
     def _finish(self) -> None:
-        self.finished, self._workspace.busy = True, False
+        self.finished = True
         self._scratch.cleanup()
+        self._workspace.set_busy(False)
 
 
 def _plan(draft: Draft, images: SceneStudy, parts: Parts, slices: ChosenSlices) -> tuple[Parts, Guidance]:
+    for name, part in draft.automatic.segmentations.items():
+        kept = draft.edits.touch(name) and level_of(name) not in slices and _METHODS.get(name, Parts.CANAL) in parts
+        if kept and not find_image(part.image.grid, part.image_mean, images.study.series):
+            raise InputError(
+                f"the corrected {name} lies on a volume that has since been moved, changed or left out: "
+                "put the SpineMRI folder under the same transform, or reset it"
+            )
     spine = draft.view.outlines("spine") if "spine" in draft.automatic.segmentations else None
     if spine and not draft.edits.touch("spine"):
         current = Parts.SEGMENT not in parts and find_image(spine.image.grid, spine.image_mean, images.study.series)

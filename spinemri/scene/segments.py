@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import slicer
 from scipy import ndimage
+from vtkmodules.vtkCommonCore import reference
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
 
 from spinemri.geometry import Grid, Volume
@@ -12,7 +13,7 @@ from spinemri.results.colours import colour_of
 from spinemri.scene.coordinates import fill, grid_of, ijk_to_ras, placement, voxels_of
 from spinemri.scene.terminology import CODED, terminology_entry
 
-OURS = "SpineMRI.Segment"  # The tag of segments that the extension made.
+OURS = "SpineMRI.Segment"  # The name that the extension gave a segment.
 _CONVERTER = slicer.vtkSegmentationConverter
 _LABELMAP, _GEOMETRY = (
     _CONVERTER.GetBinaryLabelmapRepresentationName(),
@@ -75,28 +76,41 @@ def world_grid(node: slicer.vtkMRMLSegmentationNode) -> Grid:
 def copy_own_segments(
     source: slicer.vtkMRMLSegmentationNode, target: slicer.vtkMRMLSegmentationNode, values: Mapping[str, int]
 ) -> None:
-    """Those that a user added, under names that mean nothing to the extension."""
-    for key in own_segments(source, values):
-        target.GetSegmentation().CopySegmentFromSegmentation(source.GetSegmentation(), key)
+    for original in own_segments(source, values):
+        (segment := slicer.vtkSegment()).DeepCopy(original)
+        source.GetBinaryLabelmapRepresentation(
+            source.GetSegmentation().GetSegmentIdBySegment(original), mask := slicer.vtkOrientedImageData()
+        )
+        segment.AddRepresentation(_LABELMAP, mask)  # Its layer may hold other segments too.
+        segment.SetLabelValue(1)
+        segment.RemoveTag(OURS)
+        target.GetSegmentation().AddSegment(segment, "")
 
 
-def own_segments(node: slicer.vtkMRMLSegmentationNode, values: Mapping[str, int]) -> list[str]:
-    segments = {key: node.GetSegmentation().GetSegment(key) for key in node.GetSegmentation().GetSegmentIDs()}
-    return [key for key, segment in segments.items() if not (segment.HasTag(OURS) or segment.GetName() in values)]
+def own_segments(node: slicer.vtkMRMLSegmentationNode, values: Mapping[str, int]) -> list[slicer.vtkSegment]:
+    """Those that a user gave a name that means nothing to the extension."""
+
+    def is_ours(segment: slicer.vtkSegment) -> bool:
+        segment.GetTag(OURS, given := reference(""))
+        return segment.GetName() in (*values, given.get())
+
+    return [segment for segment in _segments(node) if not is_ours(segment)]
+
+
+def _segments(node: slicer.vtkMRMLSegmentationNode) -> list[slicer.vtkSegment]:
+    return list(map(node.GetSegmentation().GetSegment, node.GetSegmentation().GetSegmentIDs()))
 
 
 def _named(node: slicer.vtkMRMLSegmentationNode, known: Mapping[str, int]) -> dict[slicer.vtkSegment, str]:
-    """A segment is what its name says. Under an unknown name, it stays what it was made as."""
-    segments = {key: node.GetSegmentation().GetSegment(key) for key in node.GetSegmentation().GetSegmentIDs()}
-    names = {segment: segment.GetName() if segment.GetName() in known else key for key, segment in segments.items()}
-    return {segment: name for segment, name in names.items() if name in known}
+    """A segment is what its name says."""
+    return {segment: segment.GetName() for segment in _segments(node) if segment.GetName() in known}
 
 
 def _new_segment(name: str) -> slicer.vtkSegment:
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor([channel / 255 for channel in colour_of(name)])
-    segment.SetTag(OURS, "1")
+    segment.SetTag(OURS, name)
     if name in CODED:
         segment.SetTag(segment.GetTerminologyEntryTagName(), terminology_entry(name))
     return segment

@@ -131,7 +131,7 @@ def add_study(scene: slicer.vtkMRMLScene, study: Study, name: str) -> list[slice
         if not series.localiser
         for place, stack in enumerate(series.stacks, start=1)
     ]
-    parent, nodes = hierarchy.CreateStudyItem(hierarchy.GetSceneItemID(), name), []
+    parent, nodes = hierarchy.CreateStudyItem(hierarchy.GetSceneItemID(), hierarchy.GenerateUniqueItemName(name)), []
     for series, place, sources, volume in volumes:
         title = " ".join(filter(None, (f"{series.number}:", series.plane, series.contrast)))
         title += f" ({place})" if len(series.stacks) > 1 else ""

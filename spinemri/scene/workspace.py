@@ -50,6 +50,10 @@ class Workspace:
                 self.cases.append(Case.reopened(record, self._host, self._tell))
         self._tell()
 
+    def set_busy(self, busy: bool) -> None:
+        self.busy = busy
+        self._tell()
+
     def studies(self) -> list[list[slicer.vtkMRMLScalarVolumeNode]]:
         return loaded_studies(self.scene, (case.volumes for case in self.cases))
 

@@ -181,6 +181,10 @@ def scenario_naming_a_slice_norms_export_and_report(folder):
     area = number(cells(ui.canalTable)["L4-L5"][0])
     Norms({"L4-L5": area}, 0, 0, 0, 0, 30, 10, (20, 80), (150, 200), 99, {}).write(folder / "norms.json")
     expand(ui.optionsSection)
+    ui.normsPath.currentPath = __file__
+    assert "damaged" in panel.common.messageLabel.text
+    slicer.util.findChildren(ui.normsPath, className="QLineEdit")[0].clear()
+    assert not slicer.util.settingsValue("SpineMRI/NormsFile", "")
     ui.normsPath.currentPath = str(folder / "norms.json")
     assert "must be given" in ui.normsLabel.text
     ui.sexBox.currentIndex, ui.ageBox.value, ui.heightBox.value = 1, 50, 170
@@ -224,6 +228,7 @@ def scenario_the_cord_from_a_drawn_centreline(folder):
         drag("Yellow", point, point)
     slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
     assert len(case.draft.edits.centreline) == 2
+    case.node("cord", "landmarks").UnsetNthControlPointPosition(0)
     click(ui.conusButton)
     drag("Yellow", ends[0], ends[0])
     assert np.linalg.norm(case.result.landmarks["cord"]["Conus"] - ends[0]) < 1.5

@@ -118,9 +118,11 @@ def scenario_two_patients_in_one_scene(folder):
     first = apply(panel := panel_of("SpineTextSeg"))
     import_dicom(real_study("hitachi"), folder)
     assert (panel.common.studyBox.count, panel.case, first.node("spine").GetDisplayVisibility()) == (2, None, 0)
-    second = apply(panel)
+    click(panel.common.applyButton)
+    panel.common.studyBox.activated(0)  # In mid-run.
+    finish(panel)
+    second = panel.logic.workspace.cases[1]
     assert not set(first.volumes) & set(second.volumes)
-    panel.common.studyBox.activated(0)
     assert (panel.case, second.node("spine").GetDisplayVisibility()) == (first, 0)
     assert view("Yellow").sliceLogic().GetBackgroundLayer().GetVolumeNode() is first.source("spine")
 
