@@ -13,8 +13,9 @@ from spinemri.gui import application, views
 from spinemri.gui.elastix import Registration
 from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
-from spinemri.gui.panel import Panel, set_text
+from spinemri.gui.panel import Panel
 from spinemri.gui.result_table import ResultTable
+from spinemri.gui.widgets import set_text
 from spinemri.results.result import CANAL_PREFIX, Result, Row, level_of
 from spinemri.results.tables import CANAL_CAVEATS
 from spinemri.scene.nodes import Role

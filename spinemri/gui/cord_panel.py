@@ -13,8 +13,9 @@ from spinemri.geometry import Plane, Volume
 from spinemri.gui import views
 from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
-from spinemri.gui.panel import Panel, fit_to_page, set_text
+from spinemri.gui.panel import Panel
 from spinemri.gui.result_table import ResultTable
+from spinemri.gui.widgets import fit_to_page, set_text
 from spinemri.results.result import Result, Row, Table
 from spinemri.results.review import reasons_of, with_reasons
 from spinemri.results.summary import conus_text

@@ -19,6 +19,7 @@ from spinemri.gui.layouts import Layout, use_layout
 from spinemri.gui.logic import ModuleLogic
 from spinemri.gui.run_section import RunSection
 from spinemri.gui.study_section import StudySection
+from spinemri.gui.widgets import set_text
 from spinemri.results.result import Result
 from spinemri.scene.case import Case
 from spinemri.scene.derived import middle_point
@@ -253,22 +254,5 @@ class Panel:
         self.say(_("A GPU will be used if torch finds one."))
 
 
-def fit_to_page(tabs: qt.QTabWidget) -> None:
-    """By itself, it is as tall as its tallest page."""
-
-    def fit(current: int) -> None:
-        for index in range(tabs.count):
-            policy = qt.QSizePolicy.Preferred if index == current else qt.QSizePolicy.Ignored
-            tabs.widget(index).setSizePolicy(qt.QSizePolicy.Preferred, policy)
-        tabs.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Maximum)
-
-    tabs.connect("currentChanged(int)", fit)
-    fit(tabs.currentIndex)
-
-
 def _sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def set_text(label: qt.QLabel, text: str) -> None:
-    label.text, label.visible = text, bool(text)

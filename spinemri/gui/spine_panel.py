@@ -9,8 +9,9 @@ from spinemri.corrections.names import head_to_foot
 from spinemri.gui import views
 from spinemri.gui.layouts import Layout
 from spinemri.gui.logic import ModuleLogic
-from spinemri.gui.panel import Panel, fit_to_page, set_text
+from spinemri.gui.panel import Panel
 from spinemri.gui.result_table import AMBER, GREEN, Cell, CellGrid, ResultTable
+from spinemri.gui.widgets import fit_to_page, set_text
 from spinemri.networks.prompts import CANAL_CHANNEL, FINDING_CHANNELS, LEVEL_CHANNELS, PROMPTS
 from spinemri.results.result import Result, Row
 from spinemri.results.tables import finding_title
