@@ -11,6 +11,7 @@ from spinemri.datasets.manifest import read_manifest
 from spinemri.evaluation.axial import review_figures, second_opinion_figures, segnet_figures
 from spinemri.evaluation.cascade import cascade_figures
 from spinemri.evaluation.cord import cord_figures
+from spinemri.evaluation.findings import finding_figures
 from spinemri.evaluation.sagittal import sagittal_figures
 from spinemri.results.tables import CANAL_COLUMNS
 from spinemri.study.reader import read_study
@@ -98,6 +99,9 @@ def test_accuracy_on_validation_patients(data, models):
     sagittal = sagittal_figures(scans, models["sagittal"])
     assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.90
     assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
+    assert sagittal["Disc Dice by name, `spider-space`"].value > 0.85
+    findings = finding_figures([scan for scan in scans if scan.dataset == "tianchi"], models["sagittal"])
+    assert findings["AUC, protrusion"].value > 0.75
     assert segnet_figures(scans, models["axial"])["Dice, Thecal sac"].value > 0.93
     assert second_opinion_figures(scans, models["sac"])["Second opinion: sac Dice"].value > 0.87
     assert review_figures(scans[::4], models)["Marked for review: all rows of undegraded slices"].value < 0.25

@@ -15,6 +15,7 @@ from spinemri.errors import InputError, needs_extra, writing
 from spinemri.networks.runner import Models
 from spinemri.results.folder import Extras, check_destination, write_folder
 from spinemri.results.result import Result
+from spinemri.sagittal.anchor import Anchor
 from spinemri.study.reader import read_study
 
 __all__ = ["InputError", "Models", "Result", "analyze", "batch", "canal", "cord", "demo", "discs", "norms", "segment"]
@@ -101,6 +102,8 @@ def run(parts: Parts, inputs: Inputs, output: PathLike | None, options: Options,
     study = read_study([Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs)))
     result = analyse_study(study, parts, options, options.get("models") or Models(), site_norms)
     result.provenance["notice"] = f"{notice} {result.provenance['notice']}".strip()
+    if "spine" in result.segmentations and (anchor := options.get("anchor")):
+        result.provenance["anchor"] = str(Anchor.parse(anchor))
     if output is not None:
         identify, dicom = options.get("identify", False), options.get("dicom", False)
         report = options.get("report", parts == Parts.ALL or identify)

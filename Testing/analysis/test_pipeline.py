@@ -1,5 +1,6 @@
 """The whole pipeline with the shipped networks, on the synthetic study in many guises."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,10 @@ from scipy import ndimage
 from spinemri import api
 from spinemri.analysis import spine_part
 from spinemri.anatomy import DISCS, LEVELS
+from spinemri.demo import demo_files
 from spinemri.evaluation.metrics import dice
 from spinemri.geometry import Grid, Plane, Volume
+from spinemri.results.reading import read_folder
 from spinemri.sagittal.cascade import TARGETS
 from spinemri.sagittal.disc_planes import disc_planes
 from spinemri.study.volume_file import read_volume
@@ -110,7 +113,7 @@ def test_without_a_sagittal_series_no_level_is_guessed(tmp_path, axials, models)
 
 def test_without_an_axial_series_only_the_sacs_depth_is_given(tmp_path, sagittal, demo_result, models):
     result = api.analyze(write_all([sagittal], tmp_path), models=models)
-    assert (result.review, list(result.segmentations)) == ([], ["spine", "discs"])
+    assert (result.review, result.segmentations.keys() - {"findings"}) == ([], {"spine", "discs"})
     rows = {row["level"]: row for row in result.tables["canal"].rows}
     for level, axial in measured(demo_result).items():
         assert rows[level]["sac_ap_mm"] == pytest.approx(axial["sac_ap_mm"], abs=3)
@@ -178,3 +181,29 @@ def test_overrides(tmp_path, sagittal, demo_result, models):
         )
         found, expected = (item.segmentations["spine"].labels.voxels for item in (result, demo_result))
         assert np.mean(found != expected) < 1e-4
+
+
+def test_an_anchor_renames_the_levels_in_every_table(tmp_path, demo_result, models):
+    result = api.demo(tmp_path / "out", anchor="L3=L4", models=models)
+    area = {row["level"]: row.get("sac_area_mm2") for row in result.tables["canal"].rows}
+    before = {row["level"]: row.get("sac_area_mm2") for row in demo_result.tables["canal"].rows}
+    assert area["L4-L5"] == pytest.approx(before["L5-S1"], rel=0.02)
+    assert result.tables["findings"].rows[-1]["level"] == "L5"
+    assert "does not follow the anchor" in result.review[0]
+    assert not any("numbering" in reason for reason in result.review)
+    assert json.loads((tmp_path / "out/result.json").read_text())["anchor"] == "L3=L4"
+
+
+def test_each_present_finding_has_a_region_inside_its_level(tmp_path):
+    models = api.Models()
+    fits = models["sagittal"].card["findings"]
+    for name in fits:
+        fits[name] = {"weights": {name: 0}, "intercept": 1 if name in ("bulge", "schmorl") else -1, "auc": 0.8}
+    api.segment(demo_files()[0], tmp_path / "out", models=models)
+    result = read_folder(tmp_path / "out")
+    spine, regions = result.segmentations["spine"], result.segmentations["findings"]
+    present = [f"{row['level']} {row['finding']}" for row in result.tables["findings"].rows if row["present"]]
+    assert list(regions.segments) == present
+    assert {"L4-L5 bulge", "L4-L5 schmorl"} <= set(present)
+    for name, value in regions.segments.items():
+        assert set(spine.labels.voxels[regions.labels.voxels == value]) == {spine.segments[name.split()[0]]}

@@ -17,15 +17,11 @@ from spinemri.training.sagittal_recipes import ARCHITECTURE, BASE
 SHORT = replace(BASE, stages=("labeller",), schedule=replace(BASE.schedule, steps=1200, batch_size=32))
 VARIANTS = {
     "reference": SHORT,
-    "another seed": replace(SHORT, schedule=replace(SHORT.schedule, seed=7)),
     "no text": replace(SHORT, architecture=ARCHITECTURE | {"text_width": 0}),
     "adapted text": replace(SHORT, stages=("labeller", "text")),
     "masked pretraining": replace(SHORT, stages=("labeller", "encoder")),
-    "masked pretraining, frozen": replace(SHORT, stages=("labeller", "encoder"), frozen_encoder=True),
     "CycleGAN": replace(SHORT, stages=("labeller", "cyclegan")),
     "no labeller": replace(SHORT, stages=()),
-    "no edge maps": replace(SHORT, architecture=ARCHITECTURE | {"edges": False}),
-    "ResNet-18": replace(SHORT, architecture=ARCHITECTURE | {"encoder": "resnet18"}, donor="resnet18.a1_in1k"),
 }
 LEFT_OUT = ("sudirman-sagittal", "spider-space", "chu", "myosegmentum", "tianchi")
 

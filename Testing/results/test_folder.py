@@ -27,7 +27,8 @@ def test_the_documented_files_and_columns(demo_result, demo_folder):
     levels = [f"canal-{level}.{suffix}" for level in DISCS[-3:] for suffix in ("seg.nrrd", "mrk.json")]
     tables, pages = ["findings.csv", "discs.csv", "canal.csv", "sac.csv"], ["report.html", "summary.txt"]
     pictures = ["overview.png", "thumbnail.jpg"]
-    assert set(summary["files"]) == {"spine.seg.nrrd", "discs.seg.nrrd", *tables, *pages, *pictures, *levels}
+    outlines = ["spine.seg.nrrd", "discs.seg.nrrd", "findings.seg.nrrd"]
+    assert set(summary["files"]) == {*outlines, *tables, *pages, *pictures, *levels}
     assert set(contents(demo_folder)) == {"result.json", *summary["files"]}
     assert (summary["format_version"], set(summary["models"])) == (1, set(MODEL_NAMES))
     assert summary["notice"].startswith("Synthetic")

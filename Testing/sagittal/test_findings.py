@@ -41,6 +41,12 @@ def test_nothing_is_present_on_a_contrast_that_was_not_validated():
     assert present(Contrast.T1) == []
 
 
+def test_nothing_is_present_at_a_level_that_was_not_validated():
+    calibration = {"degeneration": {"weights": {"degeneration": 1}, "intercept": 0, "auc": 0.8}}
+    rows = finding_rows({level: {"degeneration": 3} for level in ("T12", "L1", "S1")}, calibration, Contrast.T2)
+    assert [row["present"] for row in rows] == [False, True, False]
+
+
 def test_a_card_with_a_slope_weighs_the_findings_own_score():
     calibration = {name: {"slope": 2, "intercept": -2, "auc": 0.8} for name in FINDINGS}
     evidence = level_evidence(drawn(), {"L4": np.ones(len(FINDINGS))})

@@ -30,7 +30,7 @@ def test_a_name_voted_twice_is_outvoted():
 
 
 def test_what_lies_above_t9_or_inside_the_sacrum_gets_no_name():
-    numbering = number_column(votes_for(["T9", "T9-T10", *LEVELS, "L5-S1", "S1"]), np.ones(len(LEVELS) + 4))
+    numbering = number_column(votes_for(["T9", "T9-T10", *LEVELS, "L5-S1", "S1"]), np.ones(len(LEVELS) + 4), ends=True)
     assert names_of(numbering) == [None, None, *LEVELS, None, None]
     assert numbering.agreement > SURE_AGREEMENT
 
@@ -38,3 +38,11 @@ def test_what_lies_above_t9_or_inside_the_sacrum_gets_no_name():
 def test_votes_split_between_two_numberings_are_unsure():
     split = votes_for(LEVELS[-11:]) + votes_for(LEVELS[-13:-2])
     assert number_column(split, np.ones(11)).agreement < SURE_AGREEMENT
+
+
+def test_a_column_that_ends_at_s1_is_counted_from_there_when_the_votes_above_lose_count():
+    votes = votes_for([*LEVELS[-13:-4], *LEVELS[-2:]])
+    assert names_of(number_column(votes, np.ones(11)))[-1] == "L5"
+    numbering = number_column(votes, np.ones(11), ends=True)
+    assert names_of(numbering) == list(LEVELS[-11:])
+    assert numbering.agreement < SURE_AGREEMENT

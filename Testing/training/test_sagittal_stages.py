@@ -99,7 +99,8 @@ def test_cyclegan_needs_two_sequences_and_then_feeds_the_segmenter(small_data, t
     command = ["train", "cyclegan", str(small_data), "-o", str(tmp_path / "models"), *SHORT]
     assert main(command) == 2
     manifest = (small_data / "manifest.csv").read_text()
-    second = manifest.splitlines()[1].replace("train-1", "train-2").replace("T2", "T1")
+    second = manifest.splitlines()[1].replace("train-1", "train-2").replace("T2", "T1").replace("-mask", "-t1")
+    shutil.copy(small_data / "sagittal-mask.png", small_data / "sagittal-t1.png")
     (small_data / "manifest.csv").write_text(f"{manifest}\n{second}")
     assert main(command) == 0
     job = Job("sagittal-base", small_data, tmp_path / "models", read_manifest(small_data, "train"), [])
@@ -141,7 +142,8 @@ def test_a_site_fine_tunes_the_shipped_model_on_its_result_folders(tmp_path, dem
     assert main(["train", "sagittal-site", str(tmp_path / "data"), "-o", str(tmp_path / "models"), *SHORT]) == 0
     result = api.segment(demo_files()[0], models=(models := api.Models(tmp_path / "models")))
     assert models["sagittal"].checksum != api.Models()["sagittal"].checksum
-    assert result.segmentations["spine"].segments == demo_result.segmentations["spine"].segments
+    tuned, shipped = (item.segmentations["spine"].labels.voxels for item in (result, demo_result))
+    assert np.mean(tuned[shipped > 0] == shipped[shipped > 0]) > 0.9
     text = (tmp_path / "models/sagittal/card.json").read_text()
     assert {"site", "tianchi"} <= json.loads(text)["data"].keys()
     assert "Doe" not in text

@@ -9,11 +9,11 @@ from scipy.spatial import KDTree
 
 from spinemri.anatomy import CORD, CSF, SPINE_LABELS
 from spinemri.cord.kseg import CORD_VIEW, Cord, segment_cord
-from spinemri.cord.published import segment_as_published
 from spinemri.datasets.manifest import Scan
 from spinemri.datasets.sagittal_labels import partial_labels
 from spinemri.errors import InputError
 from spinemri.evaluation.metrics import Figures, dice
+from spinemri.evaluation.published_kseg import segment_as_published
 from spinemri.geometry import Volume
 from spinemri.study.volume_file import read_volume
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spinemri.errors import InputError, needs_extra
+from spinemri.threads import in_threads
 
 if TYPE_CHECKING:
     import torch
@@ -80,8 +81,8 @@ class Model:
         options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(self.folder / GRAPH, options, providers=["CPUExecutionProvider"])
-        # One slice at a time stays in the cache, and keeps memory flat.
-        return lambda batch: np.concatenate([session.run(None, {"slices": item[None]})[0] for item in batch])
+        # Single slices stay in the cache and keep memory flat. One on each core fills the gaps between the layers.
+        return lambda batch: np.stack(in_threads(lambda item: session.run(None, {"slices": item[None]})[0][0], batch))
 
 
 def torch_forward(network: "torch.nn.Module", device: str) -> Forward:

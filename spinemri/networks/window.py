@@ -54,10 +54,10 @@ class Window:
     def resample(self, image: np.ndarray) -> np.ndarray:
         return cv2.warpAffine(image, self.matrix, self.shape[::-1], flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
 
-    def cut(self, image: np.ndarray, clip_percentile: float = CLIP_PERCENTILE) -> np.ndarray:
+    def cut(self, image: np.ndarray) -> np.ndarray:
         """Network input from a slice."""
         source = antialiased(image, self.spacing, self.pixel_mm)
-        return standardised(self.resample(source - source.min()), clip_percentile)
+        return standardised(self.resample(source - source.min()))
 
     def paste(self, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """A map that covers the window, interpolated back on a slice of `shape`; zero outside the window."""

@@ -8,15 +8,15 @@ import numpy as np
 from scipy import ndimage
 
 from spinemri.anatomy import AXIAL_LABELS, CANAL
+from spinemri.canal.measure import LINES
 from spinemri.geometry import Grid
 from spinemri.networks.window import Window
 from spinemri.results.colours import colour_of
-from spinemri.results.result import Result, Row, Segmentation
+from spinemri.results.result import CANAL_PREFIX, Result, Row, Segmentation, level_of
 
 HEIGHT, TILE, THUMBNAIL_HEIGHT = 880, 440, 200
 TILE_MM = 100.0
 WHITE, AMBER, RED = (255, 255, 255), (255, 190, 60), (255, 90, 90)
-LINES = (("T_L", "B_L"), ("T_R", "B_R"), ("B_M", "q'"))
 
 
 def draw_pictures(result: Result) -> dict[str, np.ndarray]:
@@ -27,7 +27,7 @@ def draw_pictures(result: Result) -> dict[str, np.ndarray]:
     if "cord" in parts:
         pictures["cord"] = _cord_panel(parts["cord"], result.landmarks.get("cord", {}))
     for row in result.tables["canal"].rows if "canal" in result.tables else []:
-        if (name := f"canal-{row['level']}") in parts:
+        if (name := f"{CANAL_PREFIX}{row['level']}") in parts:
             pictures[name] = _axial_tile(parts[name], result.landmarks.get(name, {}), row)
     return pictures
 
@@ -43,8 +43,8 @@ def thumbnail(picture: np.ndarray) -> np.ndarray:
 
 def overview(pictures: dict[str, np.ndarray], notice: str) -> np.ndarray:
     """All of them side by side."""
-    panels = [picture for name, picture in pictures.items() if not name.startswith("canal-")]
-    if tiles := [picture for name, picture in pictures.items() if name.startswith("canal-")]:
+    panels = [picture for name, picture in pictures.items() if not level_of(name)]
+    if tiles := [picture for name, picture in pictures.items() if level_of(name)]:
         down = min(len(tiles), 2) if panels or len(tiles) <= 8 else math.isqrt(len(tiles))
         tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % down)
         across = len(tiles) // down
@@ -90,7 +90,7 @@ def _extent(mask: np.ndarray) -> np.ndarray:
 
 def _sagittal_panel(spine: Segmentation) -> np.ndarray:
     labels, spacing = spine.on_image().voxels, spine.image.grid.spacing[1:]
-    middle = int(np.argmax([np.count_nonzero(part) + 2 * np.sum(part == spine.segments.get(CANAL)) for part in labels]))
+    middle = spine.middle_index()
     filled = _extent(labels[middle] > 0)
     size = np.ptp(filled, axis=0) * spacing + (30, 110)
     pixel_mm = size[0] / HEIGHT
@@ -137,7 +137,7 @@ def _axial_tile(level: Segmentation, points: dict[str, np.ndarray], row: Row) ->
     centre = _extent(labels == AXIAL_LABELS["Thecal sac"]).mean(0) - (8, 0) / level.image.grid.spacing[1:]
     window = Window(centre, level.image.grid.spacing[1:], (TILE, TILE), TILE_MM / TILE)
     view = _View.draw(level, level.image.voxels[0], labels, window)
-    for start, end in LINES:
+    for start, end in LINES.values():
         if start in points and end in points:
             cv2.line(view.picture, view.pixel(points[start]), view.pixel(points[end]), RED, 1, cv2.LINE_AA)
     for point in points.values():

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from spinemri.canal.measure import LIMITS
+from spinemri.canal.measure import LIMITS, is_below_limit
 from spinemri.results.cord_plot import cord_plot
 from spinemri.results.dictation import NOT_ASSESSED, findings_by_decision
 from spinemri.results.pages import PAGES
 from spinemri.results.picture import encoded
-from spinemri.results.result import Result
+from spinemri.results.result import Result, level_of
 from spinemri.results.summary import conus_text, series_line
 from spinemri.results.tables import CANAL_CAVEATS, cell_text
 
@@ -30,7 +30,7 @@ def report_html(result: Result, pictures: dict[str, np.ndarray], identify: bool)
         patient=_identity(result) if identify else {},
         series=[series_line(series) for series in result.provenance["inputs"] if series["used_for"]],
         sagittal=images.get("spine") or images.get("discs"),
-        axial={name: image for name, image in images.items() if name.startswith("canal-")},
+        axial={name: image for name, image in images.items() if level_of(name)},
         cord_image=images.get("cord"),
         canal=_table(result, "canal", _CANAL + _FORAMINA),
         margin=_table(result, "canal", _MARGIN),
@@ -52,8 +52,7 @@ def _table(result: Result, name: str, keys: tuple[str, ...]) -> dict[str, Any] |
         return None
     rows = []
     for row in table.rows:
-        below = {key for key, (title, *_) in LIMITS.items() if title in str(row.get("below_limits"))}
-        cells = [(cell_text(row.get(column.key), column), column.key in below) for column in columns]
+        cells = [(cell_text(row.get(column.key), column), is_below_limit(row, column.key)) for column in columns]
         rows.append({"level": row["level"], "cells": cells, "review": row.get("review")})
     return {"columns": columns, "rows": rows}
 

@@ -36,6 +36,8 @@ def summary_lines(result: Result) -> Iterator[str]:
     if levels := [name for name in LEVELS if spine and name in spine.segments]:
         vertebrae = sum(name in VERTEBRAE for name in levels)
         yield f"\nLevels: {levels[0]} to {levels[-1]}, {vertebrae} vertebrae and {len(levels) - vertebrae} discs"
+        if anchor := result.provenance.get("anchor"):
+            yield f"They are counted from the anchor {anchor}."
     if findings := result.tables.get("findings"):
         present = [finding_text(row) for row in findings.rows if row["present"]]
         yield f"Suggested findings: {', '.join(present)}" if present else "No findings suggested; that excludes none."

@@ -18,6 +18,10 @@ class Anchor:
     level: str
     target: str | np.ndarray  # The name that the structure gets without an anchor, or a point in it, in LPS.
 
+    def __str__(self) -> str:
+        target = self.target if isinstance(self.target, str) else ",".join(f"{value:g}" for value in self.target)
+        return f"{self.level}={target}"
+
     @classmethod
     def parse(cls, option: AnchorOption) -> "Anchor":
         """From `L4=L5`, `L4=x,y,z`, or a pair of those two sides."""

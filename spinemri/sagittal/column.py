@@ -90,16 +90,19 @@ def _disc_pieces(tissue: np.ndarray) -> list[np.ndarray]:
 def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
     """Pieces gathered into discs, from head to foot. Each joins the disc in whose plane it lies."""
     discs: list[np.ndarray] = []
+    centres: list[np.ndarray] = []
     for piece in sorted(pieces, key=len, reverse=True):
-        offsets = [piece.mean(0) - disc.mean(0) for disc in discs]
+        offsets = piece.mean(0) - np.reshape(centres, (-1, 3))
         nearest = min(range(len(discs)), key=lambda index: np.linalg.norm(offsets[index][1:]), default=None)
         if nearest is not None and (
             np.linalg.norm(offsets[nearest][1:]) < 32
             and abs(offsets[nearest] @ disc_normal(discs[nearest], DOWN)) < SAME_DISC_MM
         ):
             discs[nearest] = np.concatenate([discs[nearest], piece])
+            centres[nearest] = discs[nearest].mean(0)
         else:
             discs.append(piece)
+            centres.append(piece.mean(0))
     typical = np.median([len(disc) for disc in discs]) if discs else 0
     return sorted((disc for disc in discs if len(disc) > 0.08 * typical), key=lambda disc: disc[:, 1].mean())
 

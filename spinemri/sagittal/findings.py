@@ -9,7 +9,7 @@ from scipy.special import expit
 from spinemri.anatomy import DISCS, findings_of
 from spinemri.networks.prompts import SCORES
 from spinemri.results.result import Row
-from spinemri.sagittal.evidence import Evidence
+from spinemri.sagittal.evidence import GRADED_LEVELS, Evidence
 from spinemri.study.series import Contrast
 
 MIN_AUC, MIN_KAPPA = 0.70, 0.6
@@ -31,6 +31,8 @@ def finding_rows(
                 doubts[name] = "the model does not detect this finding reliably"
             elif contrast != Contrast.T2:
                 doubts[name] = "findings are only validated on T2"
+            elif level not in GRADED_LEVELS:
+                doubts[name] = f"findings are only validated from {GRADED_LEVELS[0]} to {GRADED_LEVELS[-1]}"
         likely = [name for name, probability in probabilities.items() if probability >= 0.5 and name not in doubts]
         shape = max((name for name in likely if name in DISC_SHAPES), key=probabilities.__getitem__, default=None)
         for name, probability in probabilities.items():

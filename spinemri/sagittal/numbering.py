@@ -21,10 +21,11 @@ class Numbering:
     agreement: float  # The network's mean probability for the names given from L1 down.
 
 
-def number_column(logits: np.ndarray, weights: np.ndarray, first: int | None = None) -> Numbering:
+def number_column(logits: np.ndarray, weights: np.ndarray, first: int | None = None, ends: bool = False) -> Numbering:
     """`logits` (place, level) are pooled over each place, starting with a body. A place not seen has weight 0.
 
-    `first` is the index in LEVELS of the first place, where a user has settled it.
+    `first` is the index in LEVELS of the first place, where a user has settled it. Otherwise a column that `ends`
+    in view, at a body that the network calls S1, must reach S1: further up the network can lose count.
     """
     places = np.arange(len(logits))
     same_kind = (places[:, None] - np.arange(len(LEVELS))) % 2 == 0
@@ -38,6 +39,8 @@ def number_column(logits: np.ndarray, weights: np.ndarray, first: int | None = N
     if first is None:
         offsets = range(3 - margin, len(LEVELS) - 2, 2)
         first = max(offsets, key=lambda first: weights @ np.log(support(first) + VOTE_FLOOR))
+        if ends and votes[-1, -1] > 0.5:
+            first = max(first, len(LEVELS) - len(places))
     labels = first + places + 1
     labels[(labels < 1) | (labels > len(LEVELS))] = 0
     lumbar = weights * (labels >= FIRST_LUMBAR)

@@ -18,6 +18,7 @@ from spinemri.networks.prompts import (
 )
 from spinemri.networks.runner import Forward
 from spinemri.networks.window import Window, network_side
+from spinemri.threads import in_threads
 
 SLAB_MM = 3.0  # Thinner slices are averaged into slabs of about this thickness.
 PROBE_EVERY_MM = 20.0
@@ -59,13 +60,18 @@ class Prediction:
         """The same on the volume's own grid."""
         tissue = np.zeros(shape, np.uint8)
         reach = (self.slabs[1] - self.slabs[0]) / 2 if len(self.slabs) > 1 else shape[0]
-        for index in range(shape[0]):
-            if self.slabs[0] - reach <= index <= self.slabs[-1] + reach:
-                place = np.interp(index, self.slabs, range(len(self.slabs)))
-                below, above = self._fine[int(place)], self._fine[int(np.ceil(place))]
-                logits = below + np.float32(place % 1) * (above - below)
-                # Shifted so that the zeros outside the window mean background.
-                tissue[index] = _classes(self.window.paste(logits + 20, shape[1:]) - 20)
+        fine = self._fine
+
+        def fill(index: int) -> None:
+            place = np.interp(index, self.slabs, range(len(self.slabs)))
+            below, above = fine[int(place)], fine[int(np.ceil(place))]
+            logits = below + np.float32(place % 1) * (above - below)
+            # Shifted so that the zeros outside the window mean background.
+            tissue[index] = _classes(self.window.paste(logits + 20, shape[1:]) - 20)
+
+        in_threads(
+            fill, (index for index in range(shape[0]) if self.slabs[0] - reach <= index <= self.slabs[-1] + reach)
+        )
         return tissue
 
     @cached_property

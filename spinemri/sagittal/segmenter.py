@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from spinemri.anatomy import CANAL, LEVELS, SPINE_LABELS
 from spinemri.geometry import Volume
-from spinemri.networks.prompts import LEVEL_CHANNELS, OUTPUT_STRIDE, SCORE_CHANNELS
+from spinemri.networks.prompts import LEVEL_CHANNELS, OUTPUT_STRIDE, SCORE_CHANNELS, TISSUE_CHANNELS
 from spinemri.networks.runner import Forward
 from spinemri.sagittal import prediction as tissues
 from spinemri.sagittal.anchor import Anchor
@@ -17,10 +17,12 @@ from spinemri.sagittal.body_measures import MIN_BODY_MM2
 from spinemri.sagittal.column import Column, trace_column
 from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Numbering, number_column
 from spinemri.sagittal.prediction import NoSpineError, Prediction, predict
+from spinemri.threads import in_threads
 
 MIN_PATCH_MM2 = 12.0
 FULL_DISC = 0.75  # Of the length of the disc above.
-CLEARLY_BETTER = 0.05  # In the network's agreement with a numbering.
+CLEARLY_BETTER = 1.05
+BEYOND_BODY_MM = 45.0  # From a disc, past the body below it and the place of the next disc.
 MID_SAGITTAL_MM = 5.0  # Findings were learned on mid-sagittal slices, so they are read within this of the middle.
 
 
@@ -45,18 +47,21 @@ class _Reading:
     scores: np.ndarray  # Mean logits of SCORES, near the middle.
     sizes: np.ndarray  # In voxels.
     lengths: np.ndarray  # From front to back, in millimetres.
+    ends: bool  # The last body is whole, and the image goes on below it.
+    clarity: float  # The mean logit of the tissues that were found.
 
     def numbering(self, first: int | None = None) -> Numbering:
-        return number_column(self.votes, np.minimum(self.sizes / max(np.median(self.sizes), 1), 1), first)
+        return number_column(self.votes, np.minimum(self.sizes / max(np.median(self.sizes), 1), 1), first, self.ends)
 
 
 def segment_spine(volume: Volume, model: Forward, anchor: Anchor | None = None) -> Spine:
     """`volume` is in the sagittal view."""
     reading = _read(volume, model)
     column, numbering = reading.column, reading.numbering()
-    if numbering.agreement < SURE_AGREEMENT - CLEARLY_BETTER:
-        middle = volume.slice(round(np.median(column.centres[:, 0]) / volume.grid.spacing[0]))
-        _check_orientation(middle, model, numbering.agreement)
+    # The check takes time, so it is left out where the votes agree and the lowest disc is the steepest, as is usual.
+    lean = column.normals[:, 2]
+    if numbering.agreement < SURE_AGREEMENT or lean[-1] < np.abs(lean[: len(lean) // 2]).max():
+        _check_orientation(volume.slice(round(np.median(column.centres[:, 0]) / volume.grid.spacing[0])), model)
     if anchor:
         numbering = reading.numbering(LEVELS.index(anchor.level) - anchor.place(column, numbering.labels, volume.grid))
     labels = _label_map(volume, reading.prediction, column, numbering)
@@ -68,13 +73,18 @@ def segment_spine(volume: Volume, model: Forward, anchor: Anchor | None = None) 
     return Spine(Volume(labels, volume.grid), scores, [*doubts[:1], *_gaps(list(scores), column)])
 
 
-def _check_orientation(image: Volume, model: Forward, agreement: float) -> None:
-    """Refuses a slice that is plainly a lumbar spine only when it is flipped."""
-    agreements = {"": max(agreement + CLEARLY_BETTER, SURE_AGREEMENT - CLEARLY_BETTER)}
-    for fault, axes in (("back to front", 2), ("upside down", 1), ("turned by 180 degrees", (1, 2))):
+def _check_orientation(image: Volume, model: Forward) -> None:
+    """Refuses a slice that is an ordinary lumbar spine when flipped, and a clearer one than as it is."""
+    clarities = {"": 0.0}
+    for fault, axes in (("", ()), ("back to front", 2), ("upside down", 1), ("turned by 180 degrees", (1, 2))):
         with suppress(NoSpineError):
-            agreements[fault] = _read(Volume(np.flip(image.voxels, axes), image.grid), model).numbering().agreement
-    if fault := max(agreements, key=agreements.__getitem__):
+            reading = _read(Volume(np.flip(image.voxels, axes), image.grid), model)
+            numbering = reading.numbering()
+            if not fault:
+                clarities[fault] = CLEARLY_BETTER * reading.clarity
+            elif numbering.agreement >= SURE_AGREEMENT and SPINE_LABELS["S1"] in numbering.labels:
+                clarities[fault] = reading.clarity
+    if fault := max(clarities, key=clarities.__getitem__):
         raise NoSpineError(f"the anatomy is {fault} against the orientation in their header")
 
 
@@ -95,22 +105,28 @@ def _read(volume: Volume, model: Forward) -> _Reading:
         pooled[place], central[place] = logits[own].mean(0), logits[own][near].mean(0)
         lengths[place] = np.sqrt(12 * np.linalg.eigvalsh(np.cov(points[own][near, 1:].T, bias=True))[1])
     sizes = np.bincount(places[places >= 0], minlength=column.place_count)
-    return _Reading(prediction, column, pooled[:, LEVEL_CHANNELS], central[:, SCORE_CHANNELS], sizes, lengths)
+    beyond = column.centres[-1, 1] + BEYOND_BODY_MM * column.normals[-1, 1]
+    ends = bool(sizes[-1] > 0.4 * np.median(sizes[::2]) and beyond < volume.grid.shape[1] * volume.grid.spacing[1])
+    clarity = float(logits[:, TISSUE_CHANNELS].max(1).mean())
+    votes, scores = pooled[:, LEVEL_CHANNELS], central[:, SCORE_CHANNELS]
+    return _Reading(prediction, column, votes, scores, sizes, lengths, ends, clarity)
 
 
 def _label_map(volume: Volume, prediction: Prediction, column: Column, numbering: Numbering) -> np.ndarray:
     spacing = volume.grid.spacing
     names = np.append(numbering.labels, np.uint8(0))  # Place -1 has no name.
     labels = prediction.tissue_on_slices(volume.grid.shape)
-    for index, tissue in enumerate(labels):
-        if not tissue.any():
-            continue
+
+    def name_slice(index: int) -> None:
+        tissue = labels[index]
         rows, columns = np.nonzero((tissue == tissues.BODY) | (tissue == tissues.DISC))
         points = np.column_stack([np.full(len(rows), index), rows, columns]) * spacing
         named = names[column.places(points, tissue[rows, columns] == tissues.DISC)]
         tissue[tissue == tissues.CANAL] = SPINE_LABELS[CANAL]
         tissue[rows, columns] = named
         _tidy(tissue, MIN_PATCH_MM2 / spacing[1:].prod())
+
+    in_threads(name_slice, np.flatnonzero(labels.any((1, 2))))
     # A slice with only a speck of canal shows a nerve root's sleeve.
     is_canal = labels == SPINE_LABELS[CANAL]
     canal = is_canal.sum((1, 2))

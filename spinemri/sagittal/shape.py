@@ -1,6 +1,7 @@
 """A disc or a body on one sagittal slice, measured along and across its own axis."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,7 +30,7 @@ class Shape:
             backward = longest if longest[1] >= 0 else -longest
         return cls(mask, spacing, points, backward)
 
-    @property
+    @cached_property
     def centre(self) -> np.ndarray:
         return self.points.mean(0)
 
@@ -51,8 +52,8 @@ class Shape:
 
     def to_pixels(self, down: np.ndarray, back: np.ndarray) -> np.ndarray:
         """(2, down, back): slice coordinates on a grid along the shape's own axes."""
-        points = self.centre + down[:, None, None] * self.downward + back[:, None] * self.backward
-        return np.moveaxis(points / self.spacing, -1, 0)
+        axes = zip(self.centre, self.downward, self.backward, self.spacing, strict=True)
+        return np.array([np.add.outer(start + down * one, back * other) / size for start, one, other, size in axes])
 
     def ends(self) -> tuple[float, float]:
         """Front and back, on the axis through the centre."""

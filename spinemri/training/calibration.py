@@ -19,13 +19,15 @@ from spinemri.networks.runner import Forward
 from spinemri.sagittal.evidence import Evidence, level_evidence
 
 MIN_PATIENTS = 8  # With the finding, and without it. With fewer, its AUC is unknown.
-STRENGTH = 0.1  # The inverse of the penalty on the weights.
+STRENGTH = 0.05  # The inverse of the penalty on the weights.
+_HERNIATION = ("protrusion", "boxed stenosis", "reported bulge", "back overhang", "level")
+_BESIDE = ("front overhang", "back overhang", "pfirrmann", "endplate defect", "narrowing", "bulging")
 EVIDENCE = {
-    "degeneration": ("degeneration",),
-    "bulge": ("bulge",),
-    "protrusion": ("protrusion",),
-    "extrusion": ("extrusion",),
-    "schmorl": ("schmorl",),
+    "degeneration": ("degeneration", "level", "hollow", "squat", *(f"beside {key}" for key in _BESIDE)),
+    "bulge": ("bulge", "beside bulge", "scan bulge", "front overhang", "height"),
+    "protrusion": (*_HERNIATION, "bulging", "front overhang"),
+    "extrusion": ("extrusion", *_HERNIATION, "herniation", "reported herniation"),
+    "schmorl": ("schmorl", "endplate defect", "waist", "canal dent", "back overhang", "beside squat"),
 }
 
 

@@ -18,7 +18,7 @@ def downloading(name: str) -> Iterator[None]:
         yield
     except (OSError, ValueError) as error:
         raise InputError(
-            f"the pretrained model {Path(name).name} is neither in a folder nor on huggingface.co"
+            f"the pretrained model {Path(name).name} could not be loaded from a folder or huggingface.co"
         ) from error
 
 

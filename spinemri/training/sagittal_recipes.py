@@ -9,7 +9,7 @@ from spinemri.training.recipe import Recipe
 from spinemri.training.segmenter_recipe import SHIPPED, SegmenterRecipe
 from spinemri.training.text_adaptation import TextRecipe
 
-DONOR, PAPER_DONOR = "convnext_pico.d1_in1k", "convnextv2_pico.fcmae"
+DONOR = "convnext_pico.d1_in1k"
 ARCHITECTURE = {
     "kind": "text-guided",
     "encoder": "convnextv2_pico",
@@ -26,10 +26,13 @@ _ALL = _OUTLINED | _NO_SPINE | {"tianchi": 0.11, "spider-slices": 0.1}
 _GRADED = _ALL | {"sudirman-sagittal": 0.26, "spider-space": 0.16, "tianchi": 0.3, "spider-slices": 0.14}
 
 LABELLER = SegmenterRecipe(
-    ARCHITECTURE, DONOR, _OUTLINED | _NO_SPINE | {"tianchi": 0.11}, Schedule(3000, 32, 1.5e-3, weight_decay=0.05)
+    ARCHITECTURE, DONOR, _OUTLINED | _NO_SPINE | {"tianchi": 0.11}, Schedule(2600, 32, 1.5e-3, weight_decay=0.05)
 )
 BASE = replace(
-    LABELLER, shares=_ALL, schedule=Schedule(16_000, 48, 1.5e-3, weight_decay=0.05, seed=1), stages=("labeller", "text")
+    LABELLER,
+    shares=_ALL,
+    schedule=Schedule(5000, 64, 1.5e-3, weight_decay=0.05, seed=1),
+    stages=("labeller", "text", "encoder"),
 )
 FINDINGS = replace(
     BASE,
@@ -44,7 +47,6 @@ _CYCLEGAN = CycleGanRecipe(_OUTLINED, 16, 4, Schedule(1500, 8, 4e-4, weight_deca
 _ENCODER = EncoderRecipe(ARCHITECTURE, DONOR, _ALL, Schedule(1500, 32, 6e-4, weight_decay=1e-3, warmup=0.13))
 _PAPER = replace(
     LABELLER,
-    donor=PAPER_DONOR,
     schedule=Schedule(200_000, 4, 1e-4, weight_decay=0, betas=(0.5, 0.999)),
     stages=("cyclegan-paper",),
     windows={(256, 256): 1.0},
@@ -66,7 +68,6 @@ SAGITTAL_RECIPES: dict[str, Recipe] = {
     "cyclegan-paper": CycleGanRecipe(_OUTLINED, 64, 9, Schedule(400_000, 1, 2e-4, weight_decay=0, betas=(0.5, 0.999))),
     "encoder-paper": replace(
         _ENCODER,
-        donor=PAPER_DONOR,
         schedule=Schedule(300_000, 32, 3e-4, weight_decay=1e-3, warmup=0.13, betas=(0.9, 0.998)),
         stages=("labeller-paper",),
     ),

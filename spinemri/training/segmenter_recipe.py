@@ -12,7 +12,6 @@ from torch import nn
 from spinemri.anatomy import FINDINGS
 from spinemri.datasets.scores import UNKNOWN, known_findings
 from spinemri.datasets.sources import credits
-from spinemri.geometry import Plane
 from spinemri.networks.architectures import build_network
 from spinemri.networks.prompts import PROMPTS
 from spinemri.networks.runner import SHIPPED_MODELS, Model, torch_forward
@@ -29,6 +28,7 @@ from spinemri.training.validation import validate
 
 SHIPPED = "shipped"
 MIN_PATIENTS_IN_FOLD = 4
+STAGE_KEYS = ("name", "start", "steps", "batch_size")  # What a card tells of each earlier stage.
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,10 @@ class SegmenterRecipe:
         cases = self.cross_validated(network, slices, job)
         if not self.fit(network, slices, job, job.checkpoint(), () if self.folds else {scan.patient for scan in scans}):
             return False
-        recipe = {"name": job.name, **card["recipe"], **asdict(schedule), "folds": self.folds, "shares": self.shares}
+        shares = {scan.dataset: self.shares[scan.dataset] for scan in scans}
+        recipe = {"name": job.name, **card["recipe"], **asdict(schedule), "folds": self.folds, "shares": shares}
         earlier = [model.card for name in self.stages if (model := job.earlier(name))]
-        recipe["stages"] = {stage["recipe"]["name"]: stage["recipe"] for stage in earlier}
+        recipe["stages"] = [{key: stage["recipe"][key] for key in STAGE_KEYS} for stage in earlier]
         card |= {"recipe": recipe, **credits(scans, [card, *earlier])}
 
         forward = torch_forward(copy.deepcopy(network), job.device)
@@ -95,10 +96,10 @@ class SegmenterRecipe:
         slices = training_slices(scans, self._stage(job, "labeller"))
         if not (translator := self._stage(job, "cyclegan")):
             return slices
-        paired = {scan.patient for scan in scans if scan.contrast != SOURCE and scan.plane == Plane.SAGITTAL}
+        paired = {scan.mask_path for scan in scans if scan.contrast != SOURCE}  # These have another sequence already.
         return [
             replace(item, synthetic=synthesised(item.image, item.spacing, translator))
-            if item.scan.mask_path and item.levels.any() and item.scan.patient not in paired
+            if item.scan.mask_path and item.levels.any() and item.scan.mask_path not in paired
             else item
             for item in slices
         ]
