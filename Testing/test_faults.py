@@ -66,11 +66,16 @@ def test_an_axial_slice_tilted_against_its_disc_is_marked(tmp_path, sagittal, ax
     pivot, matrix = demo_result.landmarks["canal-L4-L5"]["q'"], np.eye(4)
     matrix[:3, :3] = Rotation.from_euler("x", 25, degrees=True).as_matrix()
     matrix[:3, 3] = pivot - matrix[:3, :3] @ pivot
-    tilted = Volume(axials[1].voxels, axials[1].grid.moved(matrix))
+    grid = axials[1].grid
+    steps = grid.steps / (1, np.cos(np.radians(25)), 1)  # An oblique cut through a tube is longer.
+    longer = Grid.from_steps(grid.shape, steps, pivot - steps @ grid.to_index(pivot))
+    tilted = Volume(axials[1].voxels, longer.moved(matrix))
     save(dicom_series([sagittal], 2, **T2) + dicom_series([tilted], 3, **T1), tmp_path)
     row = row_at(api.canal(tmp_path, models=models), "L4-L5")
     assert "is tilted" in row["review"]
     assert row["slice_tilt_degrees"] == pytest.approx(25, abs=5)
+    assert row["untilted_area_mm2"] == pytest.approx(row_at(demo_result, "L4-L5")["sac_area_mm2"], rel=0.06)
+    assert row["sac_area_mm2"] > 1.05 * row["untilted_area_mm2"]
 
 
 @pytest.mark.parametrize("axes", [1, (1, 2)])

@@ -112,11 +112,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _analyse(arguments: argparse.Namespace) -> None:
+    from spinemri.networks.runner import Models
+
+    models = Models(arguments.models, arguments.device)
+    models.warm_meanwhile("sagittal", *(["axial"] if arguments.command in ("analyze", "canal") else []))
     from spinemri import api
     from spinemri.results.folder import OVERVIEW
     from spinemri.results.summary import summary_lines
 
-    options = api.Options(overwrite=arguments.overwrite, models=api.Models(arguments.models, arguments.device))
+    options = api.Options(overwrite=arguments.overwrite, models=models)
     with _decoders_silenced():
         if arguments.command == "demo":
             result = api.demo(arguments.output, **options)

@@ -133,7 +133,7 @@ def _answer(job: Job, announce: Callable[[Reply], None]) -> Reply | None:
     from spinemri.networks.runner import MODEL_NAMES
 
     if "exchange" not in job and "inputs" not in job:
-        with suppress(Exception):  # The first real job will report it.
+        with suppress(Exception):  # The first real job reports it.
             _models(job["models"], job["device"]).warm(*MODEL_NAMES)
         return None
     try:

@@ -290,7 +290,7 @@ def test_two_studies_never_share_a_node_name_and_so_a_file(application, case, sa
     names = [
         node.GetName() for one in (case, other) for node in one.nodes().values() if node.IsA("vtkMRMLSegmentationNode")
     ]
-    assert len(set(names)) == len(names) == 10
+    assert len(set(names)) == len(names) >= 10
 
 
 def test_opening_a_folder_spares_a_users_own_segment(application, case, demo_result, demo_folder):

@@ -8,7 +8,7 @@ import numpy as np
 from spinemri.anatomy import DISC, SAC
 from spinemri.canal.evolution import evolve_contours, on_pixels
 from spinemri.canal.landmarks import place_landmarks
-from spinemri.canal.measure import measure_level
+from spinemri.canal.measure import measure_level, untilted
 from spinemri.canal.mirror import unhanded
 from spinemri.canal.regions import Regions, segment_pair, segment_regions
 from spinemri.canal.second_opinion.sac import find_sac
@@ -68,6 +68,7 @@ def measure_slice(
     if disc:
         offset, tilt = source.offset_from(disc.back), source.tilt_from(disc.normal)
         row |= {"slice_offset_mm": offset, "slice_tilt_degrees": tilt}
+        row |= untilted(row)
         if offset > MAX_CLEAN_OFFSET_MM:
             doubts.append(f"the slice is {offset:.1f} mm from the disc's mid-height")
         if tilt > MAX_CLEAN_TILT_DEGREES:

@@ -1,5 +1,6 @@
 """A level's numbers, as a pure function of its regions and landmarks."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -48,6 +49,14 @@ def measure_level(labels: Volume, landmarks: Mapping[str, np.ndarray]) -> tuple[
     row |= describe_margin(labels, landmarks)
     row["below_limits"] = below_limits(row)
     return row, [reason for key, reason in UNMEASURED.items() if row[key] is None]
+
+
+def untilted(row: Row) -> Row:
+    """A slice that is tilted against the disc cuts the sac obliquely, and so overstates it."""
+    area, tilt = row.get("sac_area_mm2"), row.get("slice_tilt_degrees")
+    if isinstance(area, float) and isinstance(tilt, float):
+        return {"untilted_area_mm2": area * math.cos(math.radians(tilt))}
+    return {}
 
 
 def herniation_grade(ratio: float) -> str:

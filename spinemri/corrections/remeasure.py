@@ -7,7 +7,7 @@ import numpy as np
 from spinemri.anatomy import CORD, DISCS, SAC
 from spinemri.canal.landmarks import LANDMARKS, midline_points, place_landmarks
 from spinemri.canal.levels import CONTRASTS_DISAGREE, SECOND_OPINION, UNCERTAIN_SAC
-from spinemri.canal.measure import UNMEASURED, measure_level
+from spinemri.canal.measure import UNMEASURED, measure_level, untilted
 from spinemri.canal.norms import NORM_CELLS
 from spinemri.cord.table import cord_rows
 from spinemri.corrections.names import LADDER
@@ -73,6 +73,7 @@ def canal_row(automatic: Row, before: Volume, after: Volume, points: Points) -> 
         settled, kept = (*settled, UNCERTAIN_SAC, SECOND_OPINION, CONTRASTS_DISAGREE), _OF_THE_SLICE
     doubts = [doubt for doubt in reasons_of(automatic) if not doubt.startswith(settled)]
     row = {key: automatic.get(key) for key in kept} | numbers
+    row |= untilted(row)
     return marked(with_reasons(row, *doubts, *reasons), automatic, CANAL_COLUMNS)
 
 

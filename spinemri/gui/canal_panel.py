@@ -177,6 +177,7 @@ def _details(row: Row) -> str:
         "herniation_side": _("the margin projects {herniation_size_mm:.0f} mm ({herniation_side}, {herniation_zone})"),
         "right_recess_mm": _("right recess {right_recess_mm:.1f} mm"),
         "left_recess_mm": _("left recess {left_recess_mm:.1f} mm"),
+        "untilted_area_mm2": _("sac in the disc's plane {untilted_area_mm2:.0f} mm²"),
         "second_area_mm2": _("sac by the second opinion {second_area_mm2:.0f} mm²"),
         "contrast": _("on series {series}, from {contrast}"),
     }

@@ -4,14 +4,16 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spinemri.errors import InputError, needs_extra
-from spinemri.threads import in_threads
+from spinemri.threads import in_threads, thread_limit
 
 if TYPE_CHECKING:
     import torch
@@ -35,6 +37,8 @@ class Model:
 
     def __init__(self, folder: Path, device: str = "cpu") -> None:
         self.folder, self.device = folder, device
+        self._lock = Lock()
+        self._forward: Forward | None = None
         try:
             self.card: dict[str, Any] = json.loads((folder / CARD).read_text(encoding="utf-8"))
             if self.card["format"] > MODEL_FORMAT:
@@ -68,9 +72,14 @@ class Model:
         network.load_state_dict(load_file(self.folder / WEIGHTS))
         return network.eval()
 
-    @cached_property
+    @property
     def forward(self) -> Forward:
-        return self._onnx_forward() if self.device == "cpu" else torch_forward(self.torch_network(), self.device)
+        """Built once, by whichever thread needs it first."""
+        with self._lock:
+            if not self._forward:
+                on_cpu = self.device == "cpu"
+                self._forward = self._onnx_forward() if on_cpu else torch_forward(self.torch_network(), self.device)
+            return self._forward
 
     def _onnx_forward(self) -> Forward:
         import onnxruntime
@@ -78,7 +87,7 @@ class Model:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or 0)
+        options.intra_op_num_threads = thread_limit()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(self.folder / GRAPH, options, providers=["CPUExecutionProvider"])
         # Single slices stay in the cache and keep memory flat. One on each core fills the gaps between the layers.
@@ -105,17 +114,29 @@ class Models:
 
     def __init__(self, folder: os.PathLike[str] | str | None = None, device: str = "cpu") -> None:
         self.folder, self.device = Path(folder or SHIPPED_MODELS), device
-        self.loaded: dict[str, Model] = {}
+        self.loaded: dict[str, Model] = {}  # Those that have been asked for.
+        self._opened, self._lock = dict[str, Model](), Lock()
         if not any((self.folder / name).is_dir() for name in MODEL_NAMES):
             raise InputError(f"the models folder holds none of the folders {', '.join(MODEL_NAMES)}")
 
     def __getitem__(self, name: str) -> Model:
-        if name not in self.loaded:
-            folder = self.folder if (self.folder / name).is_dir() else SHIPPED_MODELS
-            self.loaded[name] = Model(folder / name, self.device)
-        return self.loaded[name]
+        return self.loaded.setdefault(name, self._open(name))
 
     def warm(self, *names: str) -> None:
-        """Builds these networks now, so that the first study does not wait for them."""
-        for model in map(self.__getitem__, names):
-            _ = model.arrays if ARRAYS in model.card["sha256"] else model.forward
+        """Builds these networks now, so that a study does not wait for them. Their faults show when they are used."""
+        for name in names:
+            with suppress(InputError):
+                model = self._open(name)
+                _ = model.arrays if ARRAYS in model.card["sha256"] else model.forward
+
+    def warm_meanwhile(self, *names: str) -> None:
+        """ONNX Runtime builds a network without Python's lock, so another core can do it during imports."""
+        if self.device == "cpu":
+            Thread(target=self.warm, args=names).start()
+
+    def _open(self, name: str) -> Model:
+        with self._lock:
+            if name not in self._opened:
+                folder = self.folder if (self.folder / name).is_dir() else SHIPPED_MODELS
+                self._opened[name] = Model(folder / name, self.device)
+            return self._opened[name]

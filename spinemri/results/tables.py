@@ -38,6 +38,7 @@ CANAL_COLUMNS = (
     Column("contrast", "Contrast"),
     Column("slice_offset_mm", "Slice distance from disc mid-height", float, "mm"),
     Column("slice_tilt_degrees", "Slice tilt against the disc", float, "deg"),
+    Column("untilted_area_mm2", "Thecal sac area in the disc's plane", float, "mm2"),
 )
 SAC_COLUMNS = (
     Column("series", "Series"),
