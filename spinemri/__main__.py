@@ -1,5 +1,5 @@
 import sys
 
-from spinemri.cli import main
+from spinemri.cli import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,6 +1,7 @@
 """The `spinemri` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -19,6 +20,14 @@ ANALYSES = {
     "canal": "measure the canal at each level that the axial series cover",
     "cord": "outline the cord and CSF on T2, and measure along them",
 }
+
+
+def program() -> int:
+    """`main` as a whole process. Collecting garbage during imports and at exit would take a tenth of a short run."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
