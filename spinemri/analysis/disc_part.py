@@ -25,9 +25,9 @@ def add_disc_table(work: Work) -> None:
         row["pfirrmann"] = grades.get(str(row["level"])) if row.get("area_mm2") else None
 
 
-def add_cascade(work: Work) -> None:
+def add_cascade(work: Work, found: tuple[Series, Volume, CascadeDiscs]) -> None:
     """Its discs, and their table unless the text-guided model's is there."""
-    series, image, discs = _find(work)
+    series, image, discs = found
     index = round(image.grid.to_index(discs.labels.grid.centre)[0])
     work.use(series, "discs")
     work.add_segmentation("discs", series.main_stack, image.slice(index), discs.labels, SPINE_LABELS)
@@ -49,7 +49,8 @@ def add_cascade(work: Work) -> None:
     work.result.tables["discs"] = _table(rows, "cascade")
 
 
-def _find(work: Work) -> tuple[Series, Volume, CascadeDiscs]:
+def find_cascade(work: Work) -> tuple[Series, Volume, CascadeDiscs]:
+    """It leaves `work` as it is, so it can run beside the other methods."""
     failure: InputError = NotInStudyError("there is no sagittal series to find the discs on")
     for series in [work.levels.series] if work.levels else work.selection.sagittal:
         image = (

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from spinemri.analysis.canal_part import add_canal
 from spinemri.analysis.cord_part import add_cord, find_cord
-from spinemri.analysis.disc_part import add_cascade
+from spinemri.analysis.disc_part import add_cascade, find_cascade
 from spinemri.analysis.matching import find_image
 from spinemri.analysis.overrides import Overrides
 from spinemri.analysis.parts import Parts
@@ -71,14 +72,16 @@ def _run_methods(work: Work, parts: Parts, starting: Callable[[Parts], None]) ->
     except InputError as error:
         failures[Parts.SEGMENT] = error
     with ThreadPoolExecutor(1) as pool:
+        finders: dict[Parts, Callable[[Work], Any]] = {Parts.DISCS: find_cascade, Parts.CORD: find_cord}
+        found = {
+            part: pool.submit(find, work) for part, find in finders.items() if part in parts and part not in failures
+        }
         steps: dict[Parts, Callable[[Work], None]] = {
             Parts.SEGMENT: add_spine,
-            Parts.DISCS: add_cascade,
+            Parts.DISCS: lambda work: add_cascade(work, found[Parts.DISCS].result()),
             Parts.CANAL: add_canal,
+            Parts.CORD: lambda work: add_cord(work, found[Parts.CORD].result()),
         }
-        if Parts.CORD in parts:
-            cord = pool.submit(find_cord, work)
-            steps[Parts.CORD] = lambda work: add_cord(work, cord.result())
         for part, add in steps.items():
             if part in parts and part not in failures:
                 starting(part)

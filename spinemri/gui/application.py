@@ -4,12 +4,12 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from spinemri.canal.norms import Norms
 from spinemri.errors import InputError
+from spinemri.gui.widgets import later
 from spinemri.scene.case import Host
 from spinemri.scene.run import Engine
 from spinemri.scene.terminology import write_terminology
@@ -24,9 +24,7 @@ def workspace() -> Workspace:
     with tempfile.TemporaryDirectory() as folder:
         write_terminology(path := Path(folder, "SpineMRI.term.json"))
         slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(path))
-    made = Workspace(
-        slicer.mrmlScene, Worker(), Host(lambda call: qt.QTimer.singleShot(0, call), slicer.util.RenderBlocker)
-    )
+    made = Workspace(slicer.mrmlScene, Worker(), Host(later, slicer.util.RenderBlocker))
     slicer.app.connect("aboutToQuit()", made.close)
     slicer.app.connect("aboutToQuit()", made.worker.close)
     return made

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from spinemri.gui.layouts import Layout, use_layout
 from spinemri.gui.logic import ModuleLogic
 from spinemri.gui.run_section import RunSection
 from spinemri.gui.study_section import StudySection
-from spinemri.gui.widgets import set_text
+from spinemri.gui.widgets import later, set_text
 from spinemri.results.result import Result
 from spinemri.scene.case import Case
 from spinemri.scene.derived import middle_point
@@ -90,7 +91,7 @@ class Panel:
         self.editor.set_entered(True)
         self.show_parts()
         self.common.modelsPath.currentPath = application.setting(application.MODELS)
-        qt.QTimer.singleShot(0, self._take_layout)  # Once the panel has its size.
+        later(self._take_layout)  # Once the panel has its size.
         application.engine().warm_up(self.logic.workspace)
 
     def exit(self) -> None:
@@ -148,7 +149,7 @@ class Panel:
                         aside = part == "spine" and part != self.edited_part()
                         views.show_only_in(node, views.SAGITTAL if aside else None)
                         if part in ("spine", "cord"):
-                            qt.QTimer.singleShot(SURFACES_AFTER_MS, lambda node=node: views.show_in_3d(node))
+                            later(partial(views.show_in_3d, node), SURFACES_AFTER_MS)
 
     def go_to_spine(self, point: np.ndarray | None = None) -> None:
         """The sagittal view: to the slice through a point, or to the whole spine."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import Any
 
 import qt
@@ -10,8 +11,9 @@ from slicer.i18n import tr as _
 from spinemri.analysis.parts import Parts
 from spinemri.scene.run import Run
 
-POLL_MS, WAIT_SECONDS = 20, 0.004
-CREEP = 0.025  # Of what is left of a method's share of the bar, at each poll.
+POLL_MS, WAIT_SECONDS = 50, 0.005
+POLLS_PER_REPAINT = 5  # Without a graphics card, each repaint of the window takes time from the worker.
+CREEP = 0.25  # Of what is left of a method's share of the bar, at each repaint.
 
 
 class RunSection:
@@ -22,7 +24,7 @@ class RunSection:
         self._ui, self._guarded, self._ended = ui, guarded, ended
         self._run: Run | None = None
         self._stop_preparing: Callable[[], None] | None = None
-        self._share = 0.0
+        self._share, self._polls = 0.0, count()
         self._timer = qt.QTimer()
         self._timer.setInterval(POLL_MS)
         self._timer.connect("timeout()", self._poll)
@@ -37,7 +39,8 @@ class RunSection:
         """`stop_preparing` interrupts `start`, where that takes long and handles events meanwhile."""
         if self.running:
             return
-        self._share, self._stop_preparing = 0.0, stop_preparing
+        self._share, self._polls, self._stop_preparing = 0.0, count(), stop_preparing
+        self._ui.progressBar.value = 0
         self._show_running(True)
         try:
             self._run = start()
@@ -53,7 +56,8 @@ class RunSection:
             self._ended(None)
 
     def _poll(self) -> None:
-        self._advance()
+        if next(self._polls) % POLLS_PER_REPAINT == 0:
+            self._advance()
         if run := self._run:
             with self._guarded():
                 try:

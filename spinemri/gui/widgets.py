@@ -1,4 +1,6 @@
-"""Small mends to Qt's widgets."""
+"""Small mends to Qt."""
+
+from collections.abc import Callable
 
 import qt
 
@@ -19,3 +21,9 @@ def fit_to_page(tabs: qt.QTabWidget) -> None:
 def set_text(label: qt.QLabel, text: str) -> None:
     """An empty label takes no room."""
     label.text, label.visible = text, bool(text)
+
+
+def later(call: Callable[[], object], milliseconds: int = 0) -> None:
+    """PythonQt keeps what it is given for ever, and with it a whole study's images."""
+    waiting = [call]
+    qt.QTimer.singleShot(milliseconds, lambda: waiting.pop()())

@@ -172,6 +172,7 @@ class Case:
         for node, tag in self._observers:
             node.RemoveObserver(tag)
         self._observers, self._unread = [], set()
+        self._mirror.watch = lambda _key, _node: None  # With no cycle left, its images are freed at once.
 
     def _key(self, node: slicer.vtkMRMLNode) -> Key | None:
         return next((key for key, known in self._mirror.nodes.items() if known is node), None)

@@ -22,7 +22,7 @@ from spinemri.scene.segments import (
     world_grid,
     write_segments,
 )
-from spinemri.scene.styles import LINES, style, view_of
+from spinemri.scene.styles import LINES, markups_display, style
 from spinemri.scene.tables import write_table
 
 SHOWN = "shown"  # The record's reference to each node.
@@ -41,7 +41,7 @@ def referenced(node: slicer.vtkMRMLNode, role: str) -> list[slicer.vtkMRMLNode]:
 
 class Mirror:
     def __init__(self, record: slicer.vtkMRMLTextNode, watch: Callable[[Key, slicer.vtkMRMLNode], None]) -> None:
-        self._record, self._scene, self._watch = record, record.GetScene(), watch
+        self._record, self._scene, self.watch = record, record.GetScene(), watch
         self.nodes: dict[Key, slicer.vtkMRMLNode] = {}
         self.sources: dict[str, slicer.vtkMRMLScalarVolumeNode] = {}  # The volume that each part lies on.
         self._tables: dict[Key, Table] = {}
@@ -142,7 +142,7 @@ class Mirror:
         return node_name(part, role) + (self._record.GetAttribute(SUFFIX_ATTRIBUTE) or "")
 
     def _add(self, key: Key, source: slicer.vtkMRMLScalarVolumeNode | None) -> slicer.vtkMRMLNode:
-        self.nodes[key] = node = add_node(self._scene, *key, self._name(*key), view_of(key[0]))
+        self.nodes[key] = node = add_node(self._scene, *key, self._name(*key), markups_display(*key))
         style(node, key[1])
         if (parent := linear_parent(source)) and node.IsA("vtkMRMLTransformableNode"):
             node.SetAndObserveTransformNodeID(parent.GetID())
@@ -150,7 +150,7 @@ class Mirror:
         hierarchy = self._scene.GetSubjectHierarchyNode()
         if not node.GetHideFromEditors():
             hierarchy.CreateItem(hierarchy.GetItemParent(hierarchy.GetItemByDataNode(self._record)), node)
-        self._watch(key, node)
+        self.watch(key, node)
         return node
 
     def _points(self, draft: Draft, result: Result, only: str | None = None) -> dict[Key, Sequence[Labelled]]:

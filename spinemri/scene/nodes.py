@@ -64,15 +64,14 @@ def add_result(result: Result, scene: slicer.vtkMRMLScene) -> ResultNodes:
 
 
 def add_node(
-    scene: slicer.vtkMRMLScene, part: str, role: Role, name: str = "", view: str | None = None
+    scene: slicer.vtkMRMLScene, part: str, role: Role, name: str = "", display: slicer.vtkMRMLDisplayNode | None = None
 ) -> slicer.vtkMRMLNode:
-    """Markups can be kept to one slice `view`, which spares Slicer making a widget in each of the others."""
+    """Markups that come with their `display` are drawn once, and only in its views."""
     node = getattr(slicer, f"vtkMRML{_CLASSES[role]}Node")()
     node.SetName(name or scene.GenerateUniqueName(node_name(part, role)))
     node.SetAttribute(PART_ATTRIBUTE, part)
     node.SetAttribute(ROLE_ATTRIBUTE, role.name)
-    if view and node.IsA("vtkMRMLMarkupsNode"):
-        (display := slicer.vtkMRMLMarkupsDisplayNode()).AddViewNodeID(f"vtkMRMLSliceNode{view}")
+    if display:
         node.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
     if node.IsA("vtkMRMLTableNode"):
         node.SetUseColumnTitleAsColumnHeader(True)

@@ -8,12 +8,8 @@ from spinemri.scene.nodes import Role
 
 AXIAL_VIEW, SAGITTAL_VIEW = "Red", "Yellow"
 LINES = dict(zip((Role.LEFT_FORAMEN, Role.RIGHT_FORAMEN, Role.AP_DIAMETER), measure.LINES.values(), strict=True))
+_DERIVED = (*LINES, Role.LEVEL_NAMES)
 _WHITE, _RED, _BLUE, _GREEN, _YELLOW = (1, 1, 1), (1, 0.4, 0.4), (0.1, 0.31, 0.61), (0.35, 0.62, 0.35), (1, 0.9, 0.3)
-
-
-def view_of(part: str) -> str | None:
-    """The one in which a part's markups show."""
-    return AXIAL_VIEW if level_of(part) else SAGITTAL_VIEW if part == "spine" else None
 
 
 def style(node: slicer.vtkMRMLNode, role: Role) -> None:
@@ -24,7 +20,8 @@ def style(node: slicer.vtkMRMLNode, role: Role) -> None:
         for parameter in ("Conversion method", "SurfaceNets smoothing"):
             node.GetSegmentation().SetConversionParameter(parameter, "1")
     elif node.IsA("vtkMRMLMarkupsNode"):
-        _style_markups(node, role)
+        node.SetLocked(role in _DERIVED)
+        node.SetFixedNumberOfControlPoints(role == Role.LANDMARKS)
     elif node.IsA("vtkMRMLTableNode"):
         node.SetLocked(True)
     elif role == Role.PLOT:
@@ -38,11 +35,15 @@ def style(node: slicer.vtkMRMLNode, role: Role) -> None:
         node.SetColor(*_BLUE if role == Role.AREA else _GREEN)
 
 
-def _style_markups(node: slicer.vtkMRMLMarkupsNode, role: Role) -> None:
-    display, derived = node.GetDisplayNode(), role in (*LINES, Role.LEVEL_NAMES)
-    was_modifying = display.StartModify()
+def markups_display(part: str, role: Role) -> slicer.vtkMRMLMarkupsDisplayNode | None:
+    """None for a role that is not one of markups."""
+    if role not in (*_DERIVED, Role.LANDMARKS, Role.CENTRELINE):
+        return None
+    display = slicer.vtkMRMLMarkupsDisplayNode()
+    if part != "cord":
+        display.AddViewNodeID(f"vtkMRMLSliceNode{AXIAL_VIEW if level_of(part) else SAGITTAL_VIEW}")
     display.SetSelectedColor(*{Role.LANDMARKS: _RED, Role.CENTRELINE: _YELLOW}.get(role, _WHITE))
-    display.SetGlyphScale(0.1 if derived else 1.6)
+    display.SetGlyphScale(0.1 if role in _DERIVED else 1.6)
     display.SetTextScale(3.2 if role == Role.LEVEL_NAMES else 2.6)
     display.SetPointLabelsVisibility(role in (Role.LANDMARKS, Role.LEVEL_NAMES))
     display.SetPropertiesLabelVisibility(False)
@@ -51,6 +52,4 @@ def _style_markups(node: slicer.vtkMRMLMarkupsNode, role: Role) -> None:
     display.SetVisibility3D(role == Role.CENTRELINE)
     display.SetSliceProjection(role == Role.LEVEL_NAMES)  # So that they show on every sagittal slice.
     display.SetSliceProjectionOpacity(1)
-    display.EndModify(was_modifying)
-    node.SetLocked(derived)
-    node.SetFixedNumberOfControlPoints(role == Role.LANDMARKS)
+    return display
