@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -47,7 +48,8 @@ def wait_for(condition):
 
 def start_batch(*arguments):
     command = [sys.executable, "-m", "spinemri", "batch", *arguments, "--methods", "segment"]
-    return psutil.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    return psutil.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, preexec_fn=hear_ctrl_c)
 
 
 @posix_only
