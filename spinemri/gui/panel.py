@@ -162,6 +162,8 @@ class Panel:
                 views.show_crossing(volume, middle)
             else:
                 views.show_plane(views.SAGITTAL, volume, grid, point)
+        elif point is None:  # A result folder of the canal alone holds no spine.
+            views.show_volumes(self.logic.volumes())
 
     def need_case(self) -> Case:
         if not self.case:

@@ -169,6 +169,7 @@ def scenario_console_batch_and_review(folder):
     with choosing(folder / "out", root):
         click(panel.common.openButton)
     assert (panel.common.batchLabel.text, panel.common.saveButton.enabled) == ("Study 1 of 2", False)
+    assert "sagittal" in view("Yellow").sliceLogic().GetBackgroundLayer().GetVolumeNode().GetName()
     click_row(panel.ui.canalTable, "L4-L5")
     point = panel.case.result.landmarks[LEVEL]["B_M"]
     drag("Red", point, point + (0, 3, 0))
