@@ -16,12 +16,9 @@ from spinemri.networks.runner import Models
 from spinemri.results.folder import Extras, check_destination, write_folder
 from spinemri.results.result import Result
 from spinemri.sagittal.anchor import Anchor
-from spinemri.study.reader import read_study
+from spinemri.study.reader import Inputs, PathLike, as_paths, read_study
 
 __all__ = ["InputError", "Models", "Result", "analyze", "batch", "canal", "cord", "demo", "discs", "norms", "segment"]
-
-PathLike = str | os.PathLike[str]
-Inputs = PathLike | Sequence[PathLike]
 
 
 class Options(Overrides, total=False):
@@ -70,8 +67,7 @@ def batch(
     from spinemri.cohort.batch import run_batch
 
     parts = Parts.named(methods.split(",") if isinstance(methods, str) else methods)
-    studies = Path(root) if isinstance(root, str | os.PathLike) else list(map(Path, root))
-    return run_batch(studies, Path(output), parts, options)
+    return run_batch(as_paths(root), Path(output), parts, options)
 
 
 def norms(cohort: PathLike, demographics: PathLike, output: PathLike, overwrite: bool = False) -> tuple[Norms, str]:
@@ -99,7 +95,7 @@ def run(parts: Parts, inputs: Inputs, output: PathLike | None, options: Options,
     if output is not None:
         check_destination(Path(output), overwrite)
     site_norms = Norms.read(Path(path)) if (path := options.get("norms")) else None
-    study = read_study([Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs)))
+    study = read_study(inputs)
     result = analyse_study(study, parts, options, options.get("models") or Models(), site_norms)
     result.provenance["notice"] = f"{notice} {result.provenance['notice']}".strip()
     if "spine" in result.segmentations and (anchor := options.get("anchor")):

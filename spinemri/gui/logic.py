@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,10 +22,8 @@ if TYPE_CHECKING:
     from spinemri.scene.cohort_review import CohortReview
     from spinemri.scene.run import ChosenSlices, Run
     from spinemri.scene.studies import Volumes
+    from spinemri.study.reader import Inputs, PathLike
     from spinemri.study.series import Study
-
-PathLike = str | os.PathLike[str]
-Inputs = PathLike | Sequence[PathLike]
 
 
 class ModuleLogic(ScriptedLoadableModuleLogic):
@@ -159,10 +156,10 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
         """To step through a batch. `root` is what the batch was run on."""
         from spinemri.cohort.corrected import BatchFolder
         from spinemri.scene.cohort_review import CohortReview
+        from spinemri.study.reader import as_paths
 
-        studies = Path(root) if isinstance(root, str | os.PathLike) else list(map(Path, root))
         with _progress_dialog(_("Looking for studies")) as progress:
-            batch = BatchFolder(Path(output), studies, progress)
+            batch = BatchFolder(Path(output), as_paths(root), progress)
         self.workspace.close_review()
         self.workspace.review = CohortReview(self.workspace, batch, self._application.norms())
         return self.workspace.review
@@ -171,7 +168,7 @@ class ModuleLogic(ScriptedLoadableModuleLogic):
 def _read(inputs: Inputs) -> Study:
     from spinemri.study.reader import read_study
 
-    return read_study([Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs)))
+    return read_study(inputs)
 
 
 def _dicom_study(case: Case) -> Study:

@@ -11,9 +11,17 @@ from spinemri.study.volume_file import VOLUME_SUFFIXES, read_volume_series
 
 MAX_FILES = 20_000
 
+PathLike = str | os.PathLike[str]
+Inputs = PathLike | Sequence[PathLike]
 
-def read_study(inputs: Sequence[Path]) -> Study:
+
+def as_paths(inputs: Inputs) -> Path | list[Path]:
+    return Path(inputs) if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
+
+
+def read_study(given: Inputs) -> Study:
     """DICOM folders and files, volume files, and folders of volume files. DICOM pixels are not decoded yet."""
+    inputs = paths if isinstance(paths := as_paths(given), list) else [paths]
     dicom_files: list[Path] = []
     volumes: list[Series] = []
     for place, path in enumerate(inputs, start=1):
