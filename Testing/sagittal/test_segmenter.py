@@ -4,46 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-from spinemri.anatomy import LEVELS, SPINE_LABELS
+from spinemri.anatomy import SPINE_LABELS
 from spinemri.errors import InputError
 from spinemri.geometry import Grid, Plane, Volume
-from spinemri.networks.prompts import PROMPTS
 from spinemri.sagittal.anchor import Anchor
 from spinemri.sagittal.disc_planes import disc_planes
 from spinemri.sagittal.prediction import NoSpineError
 from spinemri.sagittal.segmenter import segment_spine
 
-LUMBAR = LEVELS[SPINE_LABELS["L1"] - 1 :]
-
-
-def drawn(pitch=36, slices=5, lean=0.0, fused=(), levels=LUMBAR):
-    """Grey 1 for bodies and 2 for discs. Each slice is shifted by `lean` mm, as in scoliosis."""
-    truth = np.zeros((slices + 4, 288, 128), np.uint8)
-    for index in range(2, slices + 2):
-        top = 20 + lean * (index - slices / 2)
-        for level in levels:
-            height = pitch * (0.22 if "-" in level else 0.78)
-            truth[index, round(top) : round(top + height), 40:80] = SPINE_LABELS[level]
-            top += height
-    grey = np.where(truth > 0, 2 - truth % 2, 0)
-    grey[np.isin(truth, [SPINE_LABELS[level] for level in fused])] = 1
-    return Volume(grey, Grid.from_steps(grey.shape, Plane.SAGITTAL.directions * (4, 1, 1))), truth
-
-
-def stand_in(pitch=36, first="L1"):
-    def network(slices):
-        outputs = np.full((len(slices), len(PROMPTS), *np.array(slices.shape[2:]) // 2), -40, np.float32)
-        for image, logits in zip(slices[:, 0], outputs, strict=True):
-            grey = 2 * (image - image.min()) / max(np.ptp(image), 1e-6)
-            for channel in (0, 1):
-                share = cv2.resize((grey.round() == channel + 1).astype(np.float32), None, fx=0.5, fy=0.5)
-                logits[channel] = 16 * share - 8
-        for place, level in enumerate(LEVELS[LEVELS.index(first) :]):
-            centre = (20 + pitch * (0.39 + place / 2)) / 2
-            outputs[:, 2 + SPINE_LABELS[level]] = -np.abs(np.arange(outputs.shape[2]) - centre)[:, None]
-        return outputs
-
-    return network
+from support.drawn_column import LUMBAR, drawn, stand_in
 
 
 @pytest.mark.parametrize("lean", [0, 2])
@@ -53,6 +22,24 @@ def test_each_level_has_one_name_on_every_slice(lean):
     assert (spine.levels, spine.review) == (list(LUMBAR), [])
     assert np.mean(spine.labels.voxels[truth > 0] == truth[truth > 0]) > 0.9
     assert not spine.labels.voxels[[0, 1, -2, -1]].any()
+
+
+@pytest.mark.parametrize("lean", [-2, 2])
+def test_a_disc_that_tilts_sideways_is_not_counted_twice(lean):
+    volume, truth = drawn(lean=lean, slices=11)
+    volume.voxels[3:-3, :, 74:] = truth[3:-3, :, 74:] = 0  # So that its two sides are gathered first.
+    spine = segment_spine(volume, stand_in())
+    assert spine.levels == list(LUMBAR)
+    assert np.mean(spine.labels.voxels[truth > 0] == truth[truth > 0]) > 0.9
+
+
+def test_a_stray_patch_of_disc_is_not_counted():
+    volume, truth = drawn()
+    row = round(np.nonzero(truth == SPINE_LABELS["L3-L4"])[1].mean()) + 14
+    volume.voxels[2, row - 3 : row + 3, 40:80] = 2
+    spine = segment_spine(volume, stand_in())
+    assert (spine.levels, spine.review) == (list(LUMBAR), [])
+    assert np.mean(spine.labels.voxels[truth > 0] == truth[truth > 0]) > 0.9
 
 
 def test_a_fused_disc_still_counts_and_is_reported():

@@ -15,6 +15,7 @@ from spinemri.sagittal.prediction import BODY, DISC, NoSpineError, Prediction
 
 MIN_DISC_MM2 = 20.0
 SAME_DISC_MM = 11.0  # Pieces closer than this along the column are parts of one disc.
+STRAY_MM, STRAY_SIZE = 17.0, 0.3  # So close to a disc, and so much smaller, a patch is no disc.
 MIN_LUMBAR_PITCH_MM = 22.0  # From disc to disc. An adult's is about 35 mm in the lumbar spine and 17 mm in the neck.
 MISSED_DISC_PITCH = 1.6  # Times the neighbouring pitch.
 DOWN = np.array([0.0, 1.0, 0.0])
@@ -47,7 +48,7 @@ def trace_column(prediction: Prediction) -> Column:
     tissue = prediction.tissue()
     tissue[:, ~_main_column(tissue)] = 0
     pieces = [prediction.to_mm(voxels) for voxels in _disc_pieces(tissue)]
-    discs = _joined(pieces)
+    discs = _without_strays(_joined(pieces))
     if len(discs) < 2:
         raise NoSpineError
     centres = np.array([disc.mean(0) for disc in discs])
@@ -88,7 +89,7 @@ def _disc_pieces(tissue: np.ndarray) -> list[np.ndarray]:
 
 
 def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
-    """Pieces gathered into discs, from head to foot. Each joins the disc in whose plane it lies."""
+    """Pieces gathered into discs. Each joins the disc in whose plane it lies."""
     discs: list[np.ndarray] = []
     centres: list[np.ndarray] = []
     for piece in sorted(pieces, key=len, reverse=True):
@@ -103,8 +104,25 @@ def _joined(pieces: list[np.ndarray]) -> list[np.ndarray]:
         else:
             discs.append(piece)
             centres.append(piece.mean(0))
+    return discs
+
+
+def _without_strays(discs: list[np.ndarray]) -> list[np.ndarray]:
+    """From head to foot. In scoliosis a disc's tilt shows only once it is gathered, and its far side may be apart."""
     typical = np.median([len(disc) for disc in discs]) if discs else 0
-    return sorted((disc for disc in discs if len(disc) > 0.08 * typical), key=lambda disc: disc[:, 1].mean())
+    kept: list[np.ndarray] = []
+    for part in sorted(discs, key=len, reverse=True):
+        for index, disc in enumerate(kept):
+            offset = part.mean(0) - disc.mean(0)
+            height = abs(offset @ disc_normal(disc, DOWN)) if np.linalg.norm(offset[1:]) < 32 else np.inf
+            if height < SAME_DISC_MM:
+                kept[index] = np.concatenate([disc, part])
+                break
+            if height < STRAY_MM and len(part) < STRAY_SIZE * len(disc):
+                break
+        else:
+            kept.append(part)
+    return sorted((disc for disc in kept if len(disc) > 0.08 * typical), key=lambda disc: disc[:, 1].mean())
 
 
 def _pitches(centres: np.ndarray) -> np.ndarray:
