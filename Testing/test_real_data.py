@@ -96,11 +96,11 @@ def test_the_neck_is_refused(data, models):
 
 def test_accuracy_on_validation_patients(data, models):
     scans = read_manifest(data, "validation")
-    sagittal = sagittal_figures(scans, models["sagittal"])
+    sagittal = sagittal_figures(scans, models["sagittal"], models.second_reader)
     assert sagittal["Body Dice by name, `sudirman-sagittal`"].value > 0.90
     assert sagittal["Scans with every level named right, `sudirman-sagittal`"].value >= 0.96
     assert sagittal["Disc Dice by name, `spider-space`"].value > 0.85
-    findings = finding_figures([scan for scan in scans if scan.dataset == "tianchi"], models["sagittal"])
+    findings = finding_figures([scan for scan in scans if scan.dataset == "tianchi"], models)
     assert findings["AUC, protrusion"].value > 0.75
     assert segnet_figures(scans, models["axial"])["Dice, Thecal sac"].value > 0.93
     assert second_opinion_figures(scans, models["sac"])["Second opinion: sac Dice"].value > 0.87

@@ -1,3 +1,3 @@
 """Lumbar spine MRI analysis. `spinemri.api` mirrors the commands; importing the package itself loads nothing."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

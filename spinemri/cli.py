@@ -124,7 +124,9 @@ def _analyse(arguments: argparse.Namespace) -> None:
     from spinemri.networks.runner import Models
 
     models = Models(arguments.models, arguments.device)
-    models.warm_meanwhile("sagittal", *(["axial"] if arguments.command in ("analyze", "canal") else []))
+    models.warm_meanwhile(
+        "sagittal", "second-reader", *(["axial"] if arguments.command in ("analyze", "canal") else [])
+    )
     from spinemri import api
     from spinemri.results.folder import OVERVIEW
     from spinemri.results.summary import summary_lines

@@ -147,4 +147,5 @@ def test_a_site_fine_tunes_the_shipped_model_on_its_result_folders(tmp_path, dem
     text = (tmp_path / "models/sagittal/card.json").read_text()
     assert {"site", "tianchi"} <= json.loads(text)["data"].keys()
     assert "Doe" not in text
-    assert [path.name for path in (tmp_path / "models").iterdir()] == ["sagittal"]
+    assert {path.name for path in (tmp_path / "models").iterdir()} == {"sagittal", "second-reader"}
+    assert models.second_reader.checksum != api.Models().second_reader.checksum

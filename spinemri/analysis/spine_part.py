@@ -22,7 +22,7 @@ def find_levels(work: Work) -> None:
         stack = series.main_stack
         image = stack.viewed(stack.volume(), Plane.SAGITTAL)
         try:
-            spine = segment_spine(image, work.models["sagittal"], work.selection.anchor)
+            spine = segment_spine(image, work.models["sagittal"], work.selection.anchor, work.models.second_reader)
         except NoSpineError as error:
             failure = error
             continue

@@ -95,10 +95,11 @@ def _settings(root: Path | Sequence[Path], parts: Parts, options: BatchOptions) 
         Norms.read(Path(norms))
     if isinstance(root, Path) and not root.exists():
         raise InputError("the root does not exist, or cannot be opened")
+    names = [name for name in MODEL_NAMES if name != "second-reader" or models.in_folder(name)]
     return {
         "root": digest(root.resolve()) if isinstance(root, Path) and root.is_dir() else "a list",
         "methods": [str(part.name).lower() for part in parts],
-        "models": {name: models[name].checksum for name in MODEL_NAMES if options.get("models")},
+        "models": {name: models[name].checksum for name in names if options.get("models")},
         "norms": checksum(Path(norms)) if norms else None,
         "identify": options.get("identify", False),
         "dicom": options.get("dicom", False),

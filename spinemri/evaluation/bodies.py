@@ -9,7 +9,7 @@ from spinemri.datasets.scores import spider_gradings
 from spinemri.evaluation.metrics import Figures
 from spinemri.evaluation.sagittal import segmented
 from spinemri.geometry import Volume
-from spinemri.networks.runner import Model
+from spinemri.networks.runner import Models
 from spinemri.sagittal.body_measures import measure_bodies
 
 DIFFERENCES = {
@@ -19,14 +19,14 @@ DIFFERENCES = {
 }
 
 
-def body_figures(scans: Sequence[Scan], model: Model) -> Figures:
+def body_figures(scans: Sequence[Scan], models: Models) -> Figures:
     figures = Figures()
     for scan in scans:
         outlined = scan.dataset == "sudirman-sagittal"
         slipped = {level: row["Spondylolisthesis"] == "1" for level, row in spider_gradings(scan).items()}
         if scan.contrast != "T2" or not (outlined or slipped):
             continue
-        if not (spine := segmented(scan, model)):
+        if not (spine := segmented(scan, models["sagittal"], models.second_reader)):
             continue
         rows = measure_bodies(spine.labels)
         truth = measure_bodies(Volume(true_levels(scan), spine.labels.grid)) if outlined else {}

@@ -21,7 +21,7 @@ MIN_IOU = 0.7
 def cascade_figures(scans: Sequence[Scan], models: Models) -> Figures:
     figures = Figures()
     for scan in (scan for scan in scans if scan.dataset in NAMED_SETS):
-        image, spine = scan.image(), segmented(scan, models["sagittal"])
+        image, spine = scan.image(), segmented(scan, models["sagittal"], models.second_reader)
         try:
             discs = find_discs(image, models)
         except NoSpineError:

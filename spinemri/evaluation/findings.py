@@ -10,15 +10,15 @@ from spinemri.datasets.manifest import Scan
 from spinemri.datasets.scores import known_findings, pfirrmann_grades
 from spinemri.evaluation.metrics import Figures, auc, weighted_kappa
 from spinemri.evaluation.sagittal import segmented
-from spinemri.networks.runner import Forward, Model
+from spinemri.networks.runner import Forward, Models
 from spinemri.sagittal.evidence import level_evidence
 from spinemri.sagittal.findings import estimated_grades, finding_rows
 
 
-def finding_figures(scans: Sequence[Scan], model: Model) -> Figures:
-    figures = Figures()
+def finding_figures(scans: Sequence[Scan], models: Models) -> Figures:
+    figures, model, second = Figures(), models["sagittal"], models.second_reader
     for scan in scans:
-        if not (known := known_findings(scan)) or not (spine := segmented(scan, model)):
+        if not (known := known_findings(scan)) or not (spine := segmented(scan, model, second)):
             continue
         evidence = level_evidence(spine.labels, spine.finding_scores)
         rows = {(r["level"], r["finding"]): r for r in finding_rows(evidence, model.card["findings"], scan.contrast)}
@@ -31,17 +31,19 @@ def finding_figures(scans: Sequence[Scan], model: Model) -> Figures:
             figures.add_share(f"{'Recall' if truth else 'False-positive rate'}, {name}", patient, present)
             if present:
                 figures.add_share(f"Precision, {name}", patient, bool(truth))
-    for scan, pair in grade_pairs(scans, model):
+    for scan, pair in grade_pairs(scans, model, second):
         for power, weights in ((2, "quadratic"), (1, "linear")):
             title = f"Pfirrmann grade, kappa with {weights} weights, {scan.dataset.partition('-')[0].title()}"
             figures.add(title, scan.patient, pair, statistic=partial(weighted_kappa, power=power))
     return Figures(sorted(figures.items()))
 
 
-def grade_pairs(scans: Sequence[Scan], model: Forward) -> Iterator[tuple[Scan, tuple[float, float]]]:
+def grade_pairs(
+    scans: Sequence[Scan], model: Forward, second: Forward | None = None
+) -> Iterator[tuple[Scan, tuple[float, float]]]:
     """The model's Pfirrmann grade and the given one."""
     for scan in scans:
-        if (given := pfirrmann_grades(scan)) and (spine := segmented(scan, model)):
+        if (given := pfirrmann_grades(scan)) and (spine := segmented(scan, model, second)):
             grades = estimated_grades(spine.finding_scores)
             yield from ((scan, (grades[level], given[level])) for level in given if level in grades)
 

@@ -22,10 +22,10 @@ from spinemri.networks.runner import Models
 def evaluation_lines(data: Path, split: str, models: Models) -> Iterator[str]:
     if not (scans := read_manifest(data, split)):
         raise InputError(f"the manifest lists no {split} scans")
-    yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"]))
-    yield from _table("Findings and grades", finding_figures(scans, models["sagittal"]))
-    yield from _table("Harder views of the same scans", harder_view_figures(scans, models["sagittal"]))
-    yield from _table("Measures of the bodies", body_figures(scans, models["sagittal"]))
+    yield from _table("Sagittal model", sagittal_figures(scans, models["sagittal"], models.second_reader))
+    yield from _table("Findings and grades", finding_figures(scans, models))
+    yield from _table("Harder views of the same scans", harder_view_figures(scans, models))
+    yield from _table("Measures of the bodies", body_figures(scans, models))
     yield from _table("Disc cascade", cascade_figures(scans, models))
     canal = segnet_figures(scans, models["axial"]) | second_opinion_figures(scans, models["sac"])
     yield from _table("Canal: agreement with model-labelled T1 masks", Figures(canal | review_figures(scans, models)))

@@ -18,17 +18,17 @@ NAMED_SETS = ("sudirman-sagittal", "chu", "myosegmentum", "ribeirao", *SPIDER_SE
 POINT_TOLERANCE_MM = 3.0
 
 
-def segmented(scan: Scan, model: Forward) -> Spine | None:
+def segmented(scan: Scan, model: Forward, second: Forward | None = None) -> Spine | None:
     try:
-        return segment_spine(scan.image(), model)
+        return segment_spine(scan.image(), model, second=second)
     except NoSpineError:
         return None
 
 
-def sagittal_figures(scans: Sequence[Scan], model: Forward) -> Figures:
+def sagittal_figures(scans: Sequence[Scan], model: Forward, second: Forward | None = None) -> Figures:
     figures, papers, numbering = Figures(), Figures(), Figures()
     for scan in (scan for scan in scans if scan.dataset in NAMED_SETS):
-        spine = segmented(scan, model)
+        spine = segmented(scan, model, second)
         labels = spine.labels.voxels if spine else np.zeros(scan.image().grid.shape, np.uint8)
         if scan.dataset != "tianchi":
             _add_overlaps(scan, labels, figures, papers)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SHIPPED_MODELS = Path(__file__).with_name("models")
 CARD, GRAPH, WEIGHTS = "card.json", "graph.onnx", "weights.safetensors"
 ARRAYS = "arrays.npz"  # In place of a graph and weights, for a model that is no network.
-MODEL_NAMES = ("sagittal", "axial", "sac", "saliency", "lower-discs", "upper-disc")
+MODEL_NAMES = ("sagittal", "second-reader", "axial", "sac", "saliency", "lower-discs", "upper-disc")
 MODEL_FORMAT = 1
 
 Forward = Callable[[np.ndarray], np.ndarray]
@@ -116,11 +116,19 @@ class Models:
         self.folder, self.device = Path(folder or SHIPPED_MODELS), device
         self.loaded: dict[str, Model] = {}  # Those that have been asked for.
         self._opened, self._lock = dict[str, Model](), Lock()
-        if not any((self.folder / name).is_dir() for name in MODEL_NAMES):
+        if not any(map(self.in_folder, MODEL_NAMES)):
             raise InputError(f"the models folder holds none of the folders {', '.join(MODEL_NAMES)}")
 
     def __getitem__(self, name: str) -> Model:
         return self.loaded.setdefault(name, self._open(name))
+
+    def in_folder(self, name: str) -> bool:
+        return (self.folder / name).is_dir()
+
+    @property
+    def second_reader(self) -> Model | None:
+        """The shipped one would dilute what a user's own sagittal model has learned, so it does not join that."""
+        return self["second-reader"] if self.in_folder("second-reader") or not self.in_folder("sagittal") else None
 
     def warm(self, *names: str) -> None:
         """Builds these networks now, so that a study does not wait for them. Their faults show when they are used."""
@@ -137,6 +145,6 @@ class Models:
     def _open(self, name: str) -> Model:
         with self._lock:
             if name not in self._opened:
-                folder = self.folder if (self.folder / name).is_dir() else SHIPPED_MODELS
+                folder = self.folder if self.in_folder(name) else SHIPPED_MODELS
                 self._opened[name] = Model(folder / name, self.device)
             return self._opened[name]

@@ -1,6 +1,6 @@
 """Runs the text-guided network over the part of a sagittal volume that holds the spine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -12,6 +12,7 @@ from spinemri.networks.prompts import (
     BODY_CHANNEL,
     CANAL_CHANNEL,
     EDGE_CHANNELS,
+    LEVEL_CHANNELS,
     OUTPUT_STRIDE,
     PIXEL_MM,
     TISSUE_CHANNELS,
@@ -40,9 +41,17 @@ class Prediction:
     """Logits (slab, channel, row, column) over a window, at the network's output resolution."""
 
     logits: np.ndarray
+    slices: np.ndarray  # What the network saw.
     slabs: np.ndarray  # The slice index at the centre of each.
     window: Window
     spacing: np.ndarray  # Of the volume.
+
+    def blended(self, other: np.ndarray, share: float) -> "Prediction":
+        """With a `share` of its outlines and votes from the logits of a network that has no edge maps."""
+        logits, shared = self.logits.copy(), slice(LEVEL_CHANNELS.stop)
+        logits[:, shared] += share * (other[:, shared] - logits[:, shared])
+        logits[:, EDGE_CHANNELS] *= 1 - share
+        return replace(self, logits=logits)
 
     def to_mm(self, voxels: np.ndarray, stride: int = 1) -> np.ndarray:
         """From (slab, row, column) in the window to millimetres along the volume's axes."""
@@ -125,7 +134,8 @@ def predict(volume: Volume, model: Forward) -> Prediction:
     centre = whole.to_slice(np.array([(whole.shape[0] - 1) / 2, (front + back) / 2]))
     strip = Window(centre, spacing[1:], (whole.shape[0], width), PIXEL_MM)
     near = np.flatnonzero(np.abs(centres - centres[midline]) * spacing[0] <= HALF_WIDTH_MM).tolist()
-    return Prediction(model(np.stack([strip.cut(slab(index))[None] for index in near])), centres[near], strip, spacing)
+    slices = np.stack([strip.cut(slab(index))[None] for index in near])
+    return Prediction(model(slices), slices, centres[near], strip, spacing)
 
 
 def _probe_order(positions_mm: np.ndarray) -> list[int]:

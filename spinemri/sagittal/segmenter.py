@@ -9,21 +9,19 @@ from scipy import ndimage
 
 from spinemri.anatomy import CANAL, LEVELS, SPINE_LABELS
 from spinemri.geometry import Volume
-from spinemri.networks.prompts import LEVEL_CHANNELS, OUTPUT_STRIDE, SCORE_CHANNELS, TISSUE_CHANNELS
 from spinemri.networks.runner import Forward
 from spinemri.sagittal import prediction as tissues
 from spinemri.sagittal.anchor import Anchor
 from spinemri.sagittal.body_measures import MIN_BODY_MM2
-from spinemri.sagittal.column import Column, trace_column
-from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Numbering, number_column
+from spinemri.sagittal.column import Column
+from spinemri.sagittal.double_reading import double_read
+from spinemri.sagittal.numbering import SURE_AGREEMENT, UNCERTAIN_NUMBERING, Numbering
 from spinemri.sagittal.prediction import NoSpineError, Prediction, predict
+from spinemri.sagittal.reading import read_column
 from spinemri.threads import in_threads
 
 MIN_PATCH_MM2 = 12.0
-FULL_DISC = 0.75  # Of the length of the disc above.
 CLEARLY_BETTER = 1.05
-BEYOND_BODY_MM = 45.0  # From a disc, past the body below it and the place of the next disc.
-MID_SAGITTAL_MM = 5.0  # Findings were learned on mid-sagittal slices, so they are read within this of the middle.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,40 +35,29 @@ class Spine:
         return list(self.finding_scores)
 
 
-@dataclass(frozen=True, eq=False)
-class _Reading:
-    """What the network says of each place in the column."""
-
-    prediction: Prediction
-    column: Column
-    votes: np.ndarray  # Mean logits of the levels.
-    scores: np.ndarray  # Mean logits of SCORES, near the middle.
-    sizes: np.ndarray  # In voxels.
-    lengths: np.ndarray  # From front to back, in millimetres.
-    ends: bool  # The last body is whole, and the image goes on below it.
-    clarity: float  # The mean logit of the tissues that were found.
-
-    def numbering(self, first: int | None = None) -> Numbering:
-        return number_column(self.votes, np.minimum(self.sizes / max(np.median(self.sizes), 1), 1), first, self.ends)
-
-
-def segment_spine(volume: Volume, model: Forward, anchor: Anchor | None = None) -> Spine:
-    """`volume` is in the sagittal view."""
-    reading = _read(volume, model)
-    column, numbering = reading.column, reading.numbering()
+def segment_spine(volume: Volume, model: Forward, anchor: Anchor | None = None, second: Forward | None = None) -> Spine:
+    """`volume` is in the sagittal view. `second` is the second reader."""
+    prediction = predict(volume, model)
+    reading, dispute = (
+        double_read(prediction, second, volume.grid) if second else (read_column(prediction, volume.grid), None)
+    )
+    column, numbering = reading.column, reading.numbering
     # The check takes time, so it is left out where the votes agree and the lowest disc is the steepest, as is usual.
     lean = column.normals[:, 2]
     if numbering.agreement < SURE_AGREEMENT or lean[-1] < np.abs(lean[: len(lean) // 2]).max():
         _check_orientation(volume.slice(round(np.median(column.centres[:, 0]) / volume.grid.spacing[0])), model)
     if anchor:
-        numbering = reading.numbering(LEVELS.index(anchor.level) - anchor.place(column, numbering.labels, volume.grid))
+        numbering = reading.counted_from(
+            LEVELS.index(anchor.level) - anchor.place(column, numbering.labels, volume.grid)
+        )
     labels = _label_map(volume, reading.prediction, column, numbering)
     present = _without_slivers(labels, volume.grid.spacing)
     scores = {LEVELS[v - 1]: reading.scores[place] for place, v in enumerate(numbering.labels) if v in present}
     if sum(level in scores for level in LEVELS[0 if anchor else SPINE_LABELS["L1"] - 1 :]) < 3:
         raise NoSpineError
-    doubts = [] if anchor else _numbering_doubts(list(scores), reading, numbering)
-    return Spine(Volume(labels, volume.grid), scores, [*doubts[:1], *_gaps(list(scores), column)])
+    doubt = (dispute or reading.doubt()) if "S1" in scores else "the sacrum is not in view"
+    doubts = [f"{UNCERTAIN_NUMBERING}: {doubt}"] if doubt and not anchor else []
+    return Spine(Volume(labels, volume.grid), scores, [*doubts, *_gaps(list(scores), column)])
 
 
 def _check_orientation(image: Volume, model: Forward) -> None:
@@ -78,38 +65,14 @@ def _check_orientation(image: Volume, model: Forward) -> None:
     clarities = {"": 0.0}
     for fault, axes in (("", ()), ("back to front", 2), ("upside down", 1), ("turned by 180 degrees", (1, 2))):
         with suppress(NoSpineError):
-            reading = _read(Volume(np.flip(image.voxels, axes), image.grid), model)
-            numbering = reading.numbering()
+            reading = read_column(predict(Volume(np.flip(image.voxels, axes), image.grid), model), image.grid)
+            numbering = reading.numbering
             if not fault:
                 clarities[fault] = CLEARLY_BETTER * reading.clarity
             elif numbering.agreement >= SURE_AGREEMENT and SPINE_LABELS["S1"] in numbering.labels:
                 clarities[fault] = reading.clarity
     if fault := max(clarities, key=clarities.__getitem__):
         raise NoSpineError(f"the anatomy is {fault} against the orientation in their header")
-
-
-def _read(volume: Volume, model: Forward) -> _Reading:
-    prediction = predict(volume, model)
-    column = trace_column(prediction)
-    tissue = prediction.coarse_tissue()
-    voxels = np.argwhere((tissue == tissues.BODY) | (tissue == tissues.DISC))
-    points = prediction.to_mm(voxels, OUTPUT_STRIDE)
-    places = column.places(points, tissue[tuple(voxels.T)] == tissues.DISC)
-    logits = prediction.logits[voxels[:, 0], : SCORE_CHANNELS.stop, voxels[:, 1], voxels[:, 2]]
-    pooled, central = np.zeros((2, column.place_count, logits.shape[1]))
-    lengths = np.zeros(column.place_count)
-    for place in np.unique(places[places >= 0]):
-        own = places == place
-        sideways = np.abs(points[own, 0] - points[own, 0].mean())
-        near = sideways <= max(MID_SAGITTAL_MM, sideways.min())
-        pooled[place], central[place] = logits[own].mean(0), logits[own][near].mean(0)
-        lengths[place] = np.sqrt(12 * np.linalg.eigvalsh(np.cov(points[own][near, 1:].T, bias=True))[1])
-    sizes = np.bincount(places[places >= 0], minlength=column.place_count)
-    beyond = column.centres[-1, 1] + BEYOND_BODY_MM * column.normals[-1, 1]
-    ends = bool(sizes[-1] > 0.4 * np.median(sizes[::2]) and beyond < volume.grid.shape[1] * volume.grid.spacing[1])
-    clarity = float(logits[:, TISSUE_CHANNELS].max(1).mean())
-    votes, scores = pooled[:, LEVEL_CHANNELS], central[:, SCORE_CHANNELS]
-    return _Reading(prediction, column, votes, scores, sizes, lengths, ends, clarity)
 
 
 def _label_map(volume: Volume, prediction: Prediction, column: Column, numbering: Numbering) -> np.ndarray:
@@ -157,19 +120,6 @@ def _without_slivers(labels: np.ndarray, spacing: np.ndarray) -> set[int]:
         if value % 2 and own.sum((1, 2)).max() * spacing[1:].prod() < MIN_BODY_MM2:
             labels[boxes.pop(value)][own] = 0
     return set(boxes)
-
-
-def _numbering_doubts(levels: list[str], reading: _Reading, numbering: Numbering) -> list[str]:
-    if "S1" not in levels:
-        return [f"{UNCERTAIN_NUMBERING}: the sacrum is not in view"]
-    sacrum = int(np.argmax(numbering.labels == SPINE_LABELS["S1"]))
-    above, lowest, below = np.pad(reading.lengths, 3)[[sacrum, sacrum + 2, sacrum + 4]]
-    checks = {
-        "a full disc lies below S1, so there may be six lumbar vertebrae": below > FULL_DISC * max(above, lowest),
-        "the lowest disc is small, and may lie inside the sacrum": lowest < FULL_DISC * above,
-        "check for a transitional vertebra": numbering.agreement < SURE_AGREEMENT,
-    }
-    return [f"{UNCERTAIN_NUMBERING}: {doubt}" for doubt, holds in checks.items() if holds]
 
 
 def _gaps(levels: list[str], column: Column) -> list[str]:

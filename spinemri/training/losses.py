@@ -40,6 +40,7 @@ def sagittal_loss(logits: torch.Tensor, batch: dict[str, torch.Tensor], progress
     def overlap(logits: torch.Tensor, target: torch.Tensor, known: torch.Tensor) -> torch.Tensor:
         return dice_share * dice_loss(logits.sigmoid(), target, known) + (1 - dice_share) * _bce(logits, target, known)
 
+    logits = logits.contiguous()  # With the channels last, each of these parts would be slow to read.
     coarse, level_logits, scores, edges = logits.tensor_split(list(accumulate((3, len(LEVELS), len(SCORES)))), 1)
     tissue = functional.interpolate(coarse, scale_factor=OUTPUT_STRIDE, mode="bilinear")
     if edges.numel():

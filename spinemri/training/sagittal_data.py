@@ -13,6 +13,7 @@ from spinemri.datasets.scores import UNKNOWN
 from spinemri.networks.prompts import PIXEL_MM, SCORES
 from spinemri.networks.window import antialiased, standardised
 from spinemri.training.augment import blend, other_scanner, random_pose, sample, smooth_noise, soft, unit_range
+from spinemri.training.disc_wear import random_wear
 from spinemri.training.loop import Batch, stacked
 
 Windows = Mapping[tuple[int, int], float]
@@ -52,9 +53,14 @@ def labelled_slices(scan: Scan, labels: PartialLabels, scores: np.ndarray) -> It
 
 class SagittalBatches:
     def __init__(
-        self, slices: Sequence[LabelledSlice], shares: Mapping[str, float], windows: Windows = WINDOWS
+        self,
+        slices: Sequence[LabelledSlice],
+        shares: Mapping[str, float],
+        windows: Windows = WINDOWS,
+        worn: float = 0.0,  # The share of windows with worn discs.
     ) -> None:
-        self.slices, self.windows = [item for item in slices if item.scan.dataset in shares], windows
+        self.slices = [item for item in slices if item.scan.dataset in shares]
+        self.windows, self.worn = windows, worn
         sets = np.array([item.scan.dataset for item in self.slices])
         # Slices beside the spine are many, and teach little.
         self.chances = np.array([1.0 if item.levels.any() else 0.4 for item in self.slices])
@@ -64,7 +70,8 @@ class SagittalBatches:
 
     def __call__(self, rng: Generator, size: int) -> Batch:
         shape = list(self.windows)[rng.choice(len(self.windows), p=list(self.windows.values()))]
-        return stacked([_draw(rng, self.slices[i], shape) for i in rng.choice(len(self.slices), size, p=self.chances)])
+        chosen = rng.choice(len(self.slices), size, p=self.chances)
+        return stacked([_draw(rng, self.slices[index], shape, rng.random() < self.worn) for index in chosen])
 
 
 def random_window(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -> np.ndarray:
@@ -75,8 +82,11 @@ def random_window(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -
     return centre + random_pose(rng, shape, degrees=22, zoom=0.25, bend=2.2) * (PIXEL_MM / item.spacing)
 
 
-def _draw(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -> Batch:
+def _draw(rng: Generator, item: LabelledSlice, shape: tuple[int, int], worn: bool) -> Batch:
     pixels = random_window(rng, item, shape).astype(np.float32)
+    wear = random_wear(rng, item.levels, item.spacing) if worn else []
+    for one in wear:
+        pixels = (one.source(pixels * item.spacing) / item.spacing).astype(np.float32)
     # Beyond the image there is nothing to find. Neither is there in the part that a short field of view cuts off.
     if rng.random() < 0.2:
         pixels[: rng.integers(shape[0] // 3)] = -1e3
@@ -90,8 +100,12 @@ def _draw(rng: Generator, item: LabelledSlice, shape: tuple[int, int]) -> Batch:
     synthetic = len(item.synthetic) and rng.random() < SYNTHETIC_SHARE
     source = item.synthetic[int(rng.integers(len(item.synthetic)))] if synthetic else item.image
     image = np.maximum(sample(source, pixels, cv2.INTER_CUBIC), 0)
-    changed = other_contrast(rng, image, tissue * np.float32(1 / 255))
     scores = item.scores.copy()
+    for one in wear:  # A disc dries out as it thins, and the grades no longer hold.
+        disc = soft(sample(item.levels, pixels, cv2.INTER_NEAREST) == one.level)
+        image *= 1 - rng.uniform(0, 1 - one.kept) * disc
+        scores[:] = UNKNOWN
+    changed = other_contrast(rng, image, tissue * np.float32(1 / 255))
     if synthetic or changed is not image:
         scores[:, SCORES.index("pfirrmann")] = UNKNOWN
     image = other_scanner(rng, _with_artefacts(rng, changed), saturation_chance=0.15)

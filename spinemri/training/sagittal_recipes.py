@@ -42,6 +42,16 @@ FINDINGS = replace(
     start="sagittal-base",
     folds=4,
 )
+SECOND_READER = SegmenterRecipe(
+    {"kind": "text-guided", "encoder": "mobilenetv4_conv_small", "decoder_widths": [160, 80, 40, 16], "text_width": 0},
+    "mobilenetv4_conv_small.e2400_r224_in1k",
+    _OUTLINED | {"tianchi": 0.16},
+    Schedule(11_000, 10, 2e-3, weight_decay=0.05, seed=3),
+    stages=("labeller",),
+    worn=0.45,
+    windows={(256, 128): 0.45, (320, 128): 0.17, (160, 128): 0.33, (384, 160): 0.05},
+)
+_SITE = Schedule(600, 8, 1e-4, weight_decay=0.05, warmup=0.1)
 _TEXT = TextRecipe(Schedule(1000, 32, 5e-5, weight_decay=0.01, warmup=0.11, betas=(0.9, 0.999)))
 _CYCLEGAN = CycleGanRecipe(_OUTLINED, 16, 4, Schedule(1500, 8, 4e-4, weight_decay=0, betas=(0.5, 0.999)))
 _ENCODER = EncoderRecipe(ARCHITECTURE, DONOR, _ALL, Schedule(1500, 32, 6e-4, weight_decay=1e-3, warmup=0.13))
@@ -59,9 +69,9 @@ SAGITTAL_RECIPES: dict[str, Recipe] = {
     "encoder": _ENCODER,
     "sagittal-base": BASE,
     "sagittal": FINDINGS,
-    "sagittal-site": replace(
-        FINDINGS, schedule=Schedule(600, 8, 1e-4, weight_decay=0.05, warmup=0.1), stages=(), start=SHIPPED
-    ),
+    "second-reader": SECOND_READER,
+    "second-reader-site": replace(SECOND_READER, schedule=_SITE, stages=(), start=SHIPPED),
+    "sagittal-site": replace(FINDINGS, schedule=_SITE, stages=("second-reader-site",), start=SHIPPED),
     # The paper counts epochs. These are as many steps on sets of its sizes.
     "labeller-paper": _PAPER,
     "text-paper": replace(_TEXT, schedule=replace(_TEXT.schedule, steps=5000)),

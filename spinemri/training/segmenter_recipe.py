@@ -42,6 +42,7 @@ class SegmenterRecipe:
     # With none, findings are not learned. Each fold is one more run, which scores the patients that it did not see.
     folds: int = 0
     frozen_encoder: bool = False
+    worn: float = 0.0  # The share of windows with worn discs.
     windows: Windows = field(default_factory=lambda: WINDOWS)
 
     def make(self, job: Job) -> bool:
@@ -53,6 +54,7 @@ class SegmenterRecipe:
             return False
         shares = {scan.dataset: self.shares[scan.dataset] for scan in scans}
         recipe = {"name": job.name, **card["recipe"], **asdict(schedule), "folds": self.folds, "shares": shares}
+        recipe |= {"worn": self.worn} if self.worn else {}
         earlier = [model.card for name in self.stages if (model := job.earlier(name))]
         recipe["stages"] = [{key: stage["recipe"][key] for key in STAGE_KEYS} for stage in earlier]
         card |= {"recipe": recipe, **credits(scans, [card, *earlier])}
@@ -68,7 +70,7 @@ class SegmenterRecipe:
     def network(self, job: Job) -> tuple[nn.Module, dict[str, Any]]:
         """The one to start from, and what its card takes over."""
         if self.start:
-            start = Model(SHIPPED_MODELS / "sagittal") if self.start == SHIPPED else job.required(self.start)
+            start = Model(SHIPPED_MODELS / job.folder.name) if self.start == SHIPPED else job.required(self.start)
             kept = ("architecture", "text_encoder", "data", "findings", "pfirrmann")
             card = {key: start.card[key] for key in kept if key in start.card}
             return start.torch_network(), card | {"recipe": {"start": self.start, "start_sha256": start.checksum}}
@@ -116,7 +118,7 @@ class SegmenterRecipe:
 
         network.encoder.requires_grad_(not self.frozen_encoder)
         shown = [hidden(item) if item.scan.patient in unseen else item for item in slices]
-        batches = SagittalBatches(shown, self.shares, self.windows)
+        batches = SagittalBatches(shown, self.shares, self.windows, self.worn)
         return fit(network, batches, sagittal_loss, job.schedule(self.schedule), checkpoint)
 
     def cross_validated(self, network: nn.Module, slices: Sequence[LabelledSlice], job: Job) -> list[Case]:
