@@ -15,6 +15,8 @@ from filelock import FileLock
 
 from spinemri import api
 from spinemri.cli import main
+from spinemri.cohort.batch import read_settings
+from spinemri.networks.runner import SHIPPED_MODELS
 from spinemri.worker import Worker
 
 from support.files import T1, T2, dicom_series, read_table, save, truncate, write_volume
@@ -153,3 +155,21 @@ def test_an_output_folder_that_is_not_this_batchs_is_refused(scans, tmp_path):
         api.batch([scans / "0.nrrd"], output, "discs")
     with pytest.raises(api.InputError, match="unknown method"):
         api.batch(scans, output, "brain")
+
+
+def test_a_batch_with_a_sites_model_resumes_until_a_second_reader_joins_it(scans, tmp_path, capsys):
+    shutil.copytree(SHIPPED_MODELS / "sagittal", (models := tmp_path / "models") / "sagittal")
+    command = ["batch", str(scans), "-o", str(tmp_path / "out"), "--methods", "segment", "--models", str(models)]
+    assert main(command) == main(command) == 0
+    # The entries of a batch from 0.2.0, which must resume.
+    assert list(read_settings(tmp_path / "out")["models"]) == [
+        "sagittal",
+        "axial",
+        "sac",
+        "saliency",
+        "lower-discs",
+        "upper-disc",
+    ]
+    shutil.copytree(SHIPPED_MODELS / "second-reader", models / "second-reader")
+    assert main(command) == 2
+    assert "differs in models" in capsys.readouterr().err

@@ -75,6 +75,19 @@ def test_a_body_that_fades_out_at_the_end_of_the_view_is_not_called_collapsed():
     assert (row["body_height_loss_percent"], row["slip_mm"], row["review"]) == (None, None, "")
 
 
+def test_a_ragged_sacrum_gives_a_reason_instead_of_a_lordosis():
+    labels = column(np.random.default_rng(0))
+    sacrum = labels.voxels == SPINE_LABELS["S1"]
+    centre = np.argwhere(sacrum)[:, 1:].mean(0)
+    down, back = np.moveaxis(
+        (np.moveaxis(np.indices(sacrum.shape[1:]), 0, -1) - centre) * labels.grid.spacing[1:], -1, 0
+    )
+    labels.voxels[sacrum & (np.abs(back - 0.2 * down) > 5)] = 0  # A strip along the column is left.
+    row = measure_bodies(labels)["L5-S1"]
+    assert (row["lordosis_degrees"], row["slip_mm"]) == (None, None)
+    assert "S1 has no clear endplate" in row["review"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_collapsed_body_is_marked(seed):
     rows = measure_bodies(column(np.random.default_rng(seed), wedge=13))

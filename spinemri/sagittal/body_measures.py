@@ -14,12 +14,13 @@ NOTABLE_HEIGHT_LOSS = 25.0
 S1_ENDPLATE = (0.1, 0.55)  # Of its depth. Behind that, its upper edge is the sloping back wall.
 CORNER_MM = 1.0  # A corner is what lies within this of the furthest point along the diagonal.
 MIN_BODY_MM2 = 150.0
+MAX_ENDPLATE_DEGREES = 60.0  # From square to the column. On a ragged outline the fit can wander to another side.
 
 
 def measure_bodies(labels: Volume) -> dict[str, Row]:
     """Cells of `discs.csv` by disc, for the body above it. `labels` is in the sagittal view."""
     spacing = labels.grid.spacing[1:]
-    bodies = _bodies(labels)
+    bodies, misshapen = _bodies(labels)
     cut = _cut_short(bodies, labels)
     heights = {name: body.heights() for name, body in bodies.items() if name != "S1" and name not in cut}
     lordosis = _tilt("S1", bodies["S1"]) - _tilt("L1", bodies["L1"]) if {"L1", "S1"} <= bodies.keys() else None
@@ -34,7 +35,7 @@ def measure_bodies(labels: Volume) -> dict[str, Row]:
                 Shape.of(labels.voxels[index] == SPINE_LABELS[name], spacing, bodies[name].backward) for name in pair
             )
             slip = _slip(upper, lower, pair[1])
-        notes = []
+        notes = [f"the outline of {name} has no clear endplate" for name in pair if name in misshapen]
         if slip is not None and not ORDINARY_SLIP_MM[0] < slip < ORDINARY_SLIP_MM[1]:
             notes.append(f"{pair[0]} lies {abs(slip):.0f} mm {'in front of' if slip > 0 else 'behind'} {pair[1]}")
         if loss is not None and loss >= NOTABLE_HEIGHT_LOSS:
@@ -44,8 +45,8 @@ def measure_bodies(labels: Volume) -> dict[str, Row]:
     return rows
 
 
-def _bodies(labels: Volume) -> dict[str, Shape]:
-    """Each on its own middle slice, with its axis along its endplates."""
+def _bodies(labels: Volume) -> tuple[dict[str, Shape], set[str]]:
+    """Each on its own middle slice, with its axis along its endplates; and those that have no such axis."""
     rough = {}
     for name in VERTEBRAE:
         if (index := middle_slice(labels.voxels, SPINE_LABELS[name])) is not None:
@@ -53,15 +54,17 @@ def _bodies(labels: Volume) -> dict[str, Shape]:
             if body.area_mm2 >= MIN_BODY_MM2:
                 rough[name] = body
     if len(rough) < 2:
-        return {}
+        return {}, set()
     bodies: dict[str, Shape] = {}
     for (name, body), down in zip(rough.items(), np.gradient([b.centre for b in rough.values()], axis=0), strict=True):
-        body = Shape.of(body.mask, body.spacing, unit(np.array([-down[1], down[0]])))
+        across = unit(np.array([-down[1], down[0]]))
+        body = Shape.of(body.mask, body.spacing, across)
         for _ in range(3):
             plates = _endplate(body, 0, S1_ENDPLATE) if name == "S1" else _endplate(body, 0) + _endplate(body, 1)
             body = Shape.of(body.mask, body.spacing, unit(plates))
-        bodies[name] = body
-    return bodies
+        if body.backward @ across > np.cos(np.radians(MAX_ENDPLATE_DEGREES)):
+            bodies[name] = body
+    return bodies, rough.keys() - bodies.keys()
 
 
 def _cut_short(bodies: dict[str, Shape], labels: Volume) -> set[str]:
