@@ -56,7 +56,8 @@ class Prediction:
     def to_mm(self, voxels: np.ndarray, stride: int = 1) -> np.ndarray:
         """From (slab, row, column) in the window to millimetres along the volume's axes."""
         pixels = self.window.to_slice(voxels[:, 1:] * stride + (stride - 1) / 2)
-        return np.column_stack([self.slabs[voxels[:, 0]], pixels]) * self.spacing
+        # Stored axis by axis, on which means and covariances are several times faster.
+        return np.array([self.slabs[voxels[:, 0]], *pixels.T]).T * self.spacing
 
     def coarse_tissue(self) -> np.ndarray:
         return _classes(np.moveaxis(self.logits[:, TISSUE_CHANNELS], 1, -1))
